@@ -1,0 +1,1 @@
+"""A fault-injection conformance suite for highly available message brokers."""

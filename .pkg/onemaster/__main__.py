@@ -1,0 +1,3 @@
+from onemaster.cli.main import main
+
+raise SystemExit(main())

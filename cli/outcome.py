@@ -1,0 +1,22 @@
+"""How a command ends: its exit code, its refusal, its JSON."""
+
+import json
+import sys
+from collections.abc import Mapping
+
+PASSED = 0
+VIOLATION = 1
+BAD_INPUT = 2
+INCONCLUSIVE = 3
+INTERRUPTED = 130
+
+EXIT_CODES = {"pass": PASSED, "fail": VIOLATION, "inconclusive": INCONCLUSIVE}
+
+
+def refuse(cause: object) -> int:
+    print(f"onemaster: {cause}", file=sys.stderr)
+    return BAD_INPUT
+
+
+def print_json(result: Mapping[str, object]) -> None:
+    print(json.dumps({"format": 1, **result}))
