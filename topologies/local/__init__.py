@@ -1,0 +1,1 @@
+"""The local runtime: every node and service is a process on this machine, on loopback."""

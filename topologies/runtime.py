@@ -1,0 +1,147 @@
+"""What a runtime gives a scenario: hosts, links and services that can be broken.
+
+Every fault method returns once the fault has taken hold, and raises HarnessError if it did not.
+"""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from enum import Enum, Flag, StrEnum, auto
+from pathlib import Path
+from typing import Protocol
+
+from onemaster.topologies.catalog import Settings, Topology
+from onemaster.topologies.drivers.driver import Driver, RoleReport
+from onemaster.topologies.ports import Address
+
+
+class LinkFault(StrEnum):
+    CUT = "cut"
+    """Connections are reset, and new ones refused."""
+    BLACKHOLE = "blackhole"
+    """Nothing passes, closes included, and what was sent never arrives."""
+    STALL = "stall"
+    """Nothing passes, then all of it does."""
+
+
+class Direction(Flag):
+    OUTBOUND = auto()
+    """From the side that opens the connections."""
+    INBOUND = auto()
+    BOTH = OUTBOUND | INBOUND
+
+
+class DiskFault(StrEnum):
+    FULL = "full"
+    WRITE_ERROR = "write-error"
+    SYNC_ERROR = "sync-error"
+    """fsync gives EIO and forgets the data, as Linux does."""
+
+
+class Volume(Enum):
+    PLAIN = auto()
+    BREAKABLE = auto()
+    LOCAL_LOCKS = auto()
+    """Each node's locks are invisible to the others."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a scenario needs laid out before it begins."""
+
+    nodes: int = 2
+    started: bool = True
+    volume: Volume = Volume.PLAIN
+    database_replica: bool = False
+    clock_skew: bool = False
+    private_scheduler: bool = False
+    network_connectors: bool = False
+
+
+class Link(Protocol):
+    @property
+    def address(self) -> Address: ...
+    @property
+    def answered(self) -> bool:
+        """Whether the far side has ever replied through this link."""
+
+    def impair(self, fault: LinkFault, direction: Direction = Direction.BOTH) -> None: ...
+    def delay(self, seconds: float) -> None: ...
+    def drop_reply(self, marker: bytes) -> Callable[[], bool]:
+        """Lose the reply that holds `marker`, and all after it. The result tells whether it has come."""
+
+    def heal(self) -> None: ...
+
+
+class Database(Protocol):
+    def start(self) -> None: ...
+    def stop(self) -> None: ...
+    def kill(self) -> None: ...
+    def fail_over(self) -> None:
+        """Kill the server, and lead every link to a replica that had caught up."""
+
+
+class Disk(Protocol):
+    def fail(self, fault: DiskFault) -> None: ...
+    def heal(self) -> None: ...
+    def lose_power(self) -> int:
+        """Forget every write that was not synced. Returns how many bytes that was."""
+
+
+class Host(Protocol):
+    """The place where one broker node runs."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def address(self) -> Address:
+        """The node's own client port, which no link fault touches."""
+
+    @property
+    def client_link(self) -> Link: ...
+    @property
+    def store_link(self) -> Link | None:
+        """To the database, or from a pure slave to its master."""
+
+    @property
+    def running(self) -> bool: ...
+    @property
+    def exit_code(self) -> int | None: ...
+    def start(self, settings: Settings, clock_offset: float) -> None: ...
+    def terminate(self) -> None: ...
+    def kill(self) -> None: ...
+    def pause(self) -> None: ...
+    def resume(self) -> None: ...
+    def role(self) -> RoleReport | None: ...
+    def output(self) -> str:
+        """What the node has logged since its last start."""
+
+
+class Deployment(Protocol):
+    @property
+    def hosts(self) -> list[Host]: ...
+    @property
+    def database(self) -> Database | None: ...
+    @property
+    def disk(self) -> Disk | None: ...
+    def delete_lock_file(self, *, replace: bool) -> None: ...
+    def copy_store(self, source: Host, target: Host) -> None: ...
+    def hold_store_files(self) -> AbstractContextManager[Callable[[], bool]]:
+        """Block whoever opens a file of the shared store. The result tells whether someone has."""
+
+    def close(self) -> None: ...
+
+
+class Runtime(Protocol):
+    name: str
+
+    def missing(self, topology: Topology, layout: Layout) -> str | None:
+        """Why this cannot run here and how to mend that, or None if it can."""
+
+    def prepare(self, topology: Topology, say: Callable[[str], None]) -> None:
+        """Install what the topology needs, once, before any scenario."""
+
+    def deploy(self, topology: Topology, driver: Driver, layout: Layout, folder: Path) -> Deployment:
+        """Lay out a cluster with no broker started. Logs go below `folder`."""
+
+    def close(self) -> None: ...
