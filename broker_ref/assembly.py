@@ -1,0 +1,77 @@
+"""Pairs a locker with a store, as the settings ask. Each is imported only if it is used."""
+
+from collections.abc import Callable
+
+from onemaster.broker_ref.core.recovery import Inheritance, inherit
+from onemaster.broker_ref.core.session import Session
+from onemaster.broker_ref.lockers.contract import Grant, Locker
+from onemaster.broker_ref.node import Node
+from onemaster.broker_ref.settings import Settings
+from onemaster.broker_ref.stores.contract import Store
+from onemaster.broker_ref.term import Term
+
+EndTerm = Callable[[Exception], None]
+
+
+class Assembly:
+    node_type: type[Node] = Node
+    session_type: type[Session] = Session
+    term_type: type[Term] = Term
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    def locker(self) -> Locker:
+        if self.settings.locker == "lease":
+            return self.lease_locker()
+        if self.settings.locker == "row":
+            return self.row_locker()
+        if self.settings.master_connector_uri:
+            from onemaster.broker_ref.replication.slave import Follower
+
+            return Follower(self.settings, self.file_locker())
+        return self.file_locker()
+
+    def store(self, grant: Grant, end_term: EndTerm) -> Store:
+        if self.settings.data_source:
+            return self.mysql_store(grant.epoch)
+        if self.settings.replication_listen:
+            return self.replicated_store(end_term)
+        if self.settings.scheduler_directory:
+            from onemaster.broker_ref.stores.scheduler import SeparateScheduler
+
+            return SeparateScheduler(self.journal(), self.settings)
+        return self.journal()
+
+    def inherit(self, store: Store) -> Inheritance:
+        return inherit(store)
+
+    def lease_locker(self) -> Locker:
+        from onemaster.broker_ref.lockers.lease import LeaseLocker
+
+        return LeaseLocker(self.settings)
+
+    def row_locker(self) -> Locker:
+        from onemaster.broker_ref.lockers.row import RowLocker
+
+        return RowLocker(self.settings)
+
+    def file_locker(self) -> Locker:
+        from onemaster.broker_ref.lockers.file import FileLocker
+
+        return FileLocker(self.settings)
+
+    def mysql_store(self, epoch: int) -> Store:
+        from onemaster.broker_ref.stores.mysql import MySqlStore
+
+        return MySqlStore(self.settings, epoch)
+
+    def journal(self) -> Store:
+        from onemaster.broker_ref.stores.journal import Journal
+
+        return Journal.of(self.settings)
+
+    def replicated_store(self, end_term: EndTerm) -> Store:
+        from onemaster.broker_ref.replication.master import ReplicatedStore
+
+        return ReplicatedStore(self.settings, end_term)

@@ -1,0 +1,1 @@
+"""Who may be master: a lease, a row lock or a file lock."""

@@ -1,0 +1,1 @@
+"""Pure master/slave: two nodes, two journals, one link."""

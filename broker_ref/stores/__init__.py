@@ -1,0 +1,1 @@
+"""Where messages are kept: MySQL, or a journal of files."""
