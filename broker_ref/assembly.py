@@ -1,6 +1,7 @@
 """Pairs a locker with a store, as the settings ask. Each is imported only if it is used."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from onemaster.broker_ref.core.recovery import Inheritance, inherit
 from onemaster.broker_ref.core.session import Session
@@ -33,15 +34,18 @@ class Assembly:
         return self.file_locker()
 
     def store(self, grant: Grant, end_term: EndTerm) -> Store:
-        if self.settings.data_source:
+        directory = self.settings.data_directory
+        if directory is None:
             return self.mysql_store(grant.epoch)
         if self.settings.replication_listen:
             return self.replicated_store(end_term)
         if self.settings.scheduler_directory:
             from onemaster.broker_ref.stores.scheduler import SeparateScheduler
 
-            return SeparateScheduler(self.journal(), self.settings)
-        return self.journal()
+            return SeparateScheduler(
+                self.journal(directory), self.journal(self.settings.scheduler_directory / "scheduler")
+            )
+        return self.journal(directory)
 
     def inherit(self, store: Store) -> Inheritance:
         return inherit(store)
@@ -66,10 +70,10 @@ class Assembly:
 
         return MySqlStore(self.settings, epoch)
 
-    def journal(self) -> Store:
+    def journal(self, directory: Path) -> Store:
         from onemaster.broker_ref.stores.journal import Journal
 
-        return Journal.of(self.settings)
+        return Journal(directory, self.settings.journal_max_file_length)
 
     def replicated_store(self, end_term: EndTerm) -> Store:
         from onemaster.broker_ref.replication.master import ReplicatedStore

@@ -258,7 +258,7 @@ class Broker:
         for when, entry in due:
             if entry not in found:
                 heapq.heappush(self._schedule, (when, entry))
-            elif (payload := found[entry]) is not None:
+            elif payload := found[entry]:  # empty if it is in another node's schedulerDirectory
                 destination = payloads.unpack(payload)[0]["destination"]
                 change = self.prepare([Publication(destination, payload, persistent=True)])
                 change.operations.append(Remove(entry))

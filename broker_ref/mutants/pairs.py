@@ -1,0 +1,41 @@
+"""Bugs in pure master/slave."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from onemaster.broker_ref.assembly import Assembly, EndTerm
+from onemaster.broker_ref.replication.link import Link
+from onemaster.broker_ref.replication.master import ReplicatedStore
+from onemaster.broker_ref.settings import Settings
+from onemaster.broker_ref.stores.contract import Operation, Store
+
+
+class _LaggingStore(ReplicatedStore):
+    def __init__(self, settings: Settings, end_term: EndTerm) -> None:
+        super().__init__(settings, end_term)
+        self._background = ThreadPoolExecutor(1)
+
+    def replicate(self, slave: Link, operations: Sequence[Operation]) -> None:
+        self._background.submit(super().replicate, slave, operations)
+
+
+class ReplicatesAfterReceipt(Assembly):
+    """Confirms once its own journal has a write, and tells the slave later."""
+
+    def replicated_store(self, end_term: EndTerm) -> Store:
+        return _LaggingStore(self.settings, end_term)
+
+
+class TakesOverWhenToldToStop(Assembly):
+    """Ignores shutdownOnMasterFailure."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(replace(settings, shutdown_on_master_failure=False))
+
+
+class OutlivesItsSlave(Assembly):
+    """Ignores shutdownOnSlaveFailure."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(replace(settings, shutdown_on_slave_failure=False))
