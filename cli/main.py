@@ -48,7 +48,7 @@ def _dispatch(name: str, words: list[str]) -> int:
 
 
 class _ShowVersion(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
         from importlib.metadata import version  # slow to import, and rarely wanted
 
         print(f"onemaster {version('onemaster')}")

@@ -53,7 +53,6 @@ class Layout:
     started: bool = True
     volume: Volume = Volume.PLAIN
     database_replica: bool = False
-    clock_skew: bool = False
     private_scheduler: bool = False
     network_connectors: bool = False
 
@@ -69,6 +68,9 @@ class Link(Protocol):
     def delay(self, seconds: float) -> None: ...
     def drop_reply(self, marker: bytes) -> Callable[[], bool]:
         """Lose the reply that holds `marker`, and all after it. The result tells whether it has come."""
+
+    def lose_replies_after(self, size: int) -> Callable[[], bool]:
+        """Pass that many more bytes of replies, and lose the rest. The result tells whether any was lost."""
 
     def heal(self) -> None: ...
 

@@ -60,6 +60,8 @@ class Driver(Protocol):
     name: str
     dialect: StompDialect
     has_network_connectors: bool
+    expectations: Path | None
+    """The broker's known violations."""
 
     def default_settings(self, topology: Topology, scale: float) -> Settings:
         """The safest settings, with short periods."""

@@ -50,6 +50,7 @@ class ReferenceDriver:
     name = "reference"
     dialect = StompDialect()
     has_network_connectors = False
+    expectations: Path | None = Path(__file__).with_name("reference-expectations.toml")
 
     def __init__(self, mutant: str | None = None) -> None:
         self._mutant = mutant
@@ -94,7 +95,9 @@ class ReferenceDriver:
     def command(self, plan: NodePlan, settings: Settings) -> list[str]:
         values = {"brokerName": plan.name, **settings, **_placement(plan)}
         config = plan.private_folder / "broker.toml"
-        config.write_text("".join(f"{name} = {_toml_text(value)}\n" for name, value in values.items()), "utf-8")
+        config.write_text(
+            "".join(f"{name} = {_toml_text(value)}\n" for name, value in values.items()), "utf-8"
+        )
         return [*_PROGRAM, "--config", str(config), *(["--mutant", self._mutant] if self._mutant else [])]
 
     def role(self, plan: NodePlan) -> RoleReport | None:

@@ -1,0 +1,59 @@
+"""The checks: pure functions from a history to findings. docs/checks.md says what each proves."""
+
+from onemaster.reports.checks.check import Check
+from onemaster.reports.checks.lifecycle import exits, names_unsafe_settings
+from onemaster.reports.checks.mastership import single_claim, single_master
+from onemaster.reports.checks.messages import intact, no_duplicates, no_loss, no_phantoms, not_early, ordered
+from onemaster.reports.checks.roles import (
+    keeps_role,
+    role_reported,
+    slave_closed,
+    steps_down,
+    takes_over,
+    withholds_receipts,
+)
+from onemaster.reports.checks.transactions import atomic_transactions
+
+__all__ = [
+    "CHECKS",
+    "atomic_transactions",
+    "exits",
+    "intact",
+    "keeps_role",
+    "names_unsafe_settings",
+    "no_duplicates",
+    "no_loss",
+    "no_phantoms",
+    "not_early",
+    "ordered",
+    "role_reported",
+    "single_claim",
+    "single_master",
+    "slave_closed",
+    "steps_down",
+    "takes_over",
+    "withholds_receipts",
+]
+
+CHECKS: dict[str, Check] = {
+    check.name: check
+    for check in (
+        single_master,
+        no_loss,
+        no_duplicates,
+        no_phantoms,
+        intact,
+        ordered,
+        atomic_transactions,
+        not_early,
+        takes_over,
+        keeps_role,
+        steps_down,
+        slave_closed,
+        withholds_receipts,
+        role_reported,
+        single_claim,
+        exits,
+        names_unsafe_settings,
+    )
+}

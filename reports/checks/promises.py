@@ -1,0 +1,83 @@
+"""What a scenario said must happen, or not happen, in a stretch of time: its `expect` events."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from onemaster.reports.checks.check import Check, Outcome, Violation, seconds
+from onemaster.reports.checks.evidence import Evidence, began
+from onemaster.reports.events import Event
+
+
+class Doubt(str):
+    """Why a promise can be neither confirmed nor refuted."""
+
+
+@dataclass(frozen=True)
+class Promise:
+    event: Event
+    nodes: tuple[str, ...]
+    since: int
+    until: int
+
+    @property
+    def who(self) -> str:
+        return " or ".join(self.nodes)
+
+    @property
+    def allowed(self) -> str:
+        return seconds(self.until - self.since)
+
+    @property
+    def cause(self) -> str:
+        return str(self.event.extra.get("cause", "the wait began"))
+
+    def begun_since(self, events: Iterable[Event]) -> list[Event]:
+        """Its nodes' answers to what began after `since`. A late answer to an earlier request is none."""
+        return [event for event in events if event.node in self.nodes and began(event) >= self.since]
+
+    def inside(self, events: Iterable[Event]) -> list[Event]:
+        return [event for event in self.begun_since(events) if event.ts <= self.until]
+
+    def broken(self, message: str, *witness: Event) -> Violation:
+        return Violation(
+            message, sorted([self.event, *witness], key=lambda e: e.ts), span=(self.since, self.until)
+        )
+
+    def missed_by_lag(self, evidence: Evidence, happened: Event | None) -> Doubt | None:
+        """A deadline says nothing of the broker if the whole machine stood still for the excess."""
+        lag = evidence.lag_within(self.since, happened.ts if happened else self.until)
+        excess = happened.ts - self.until if happened else (self.until - self.since) // 2
+        return machine_stalled(lag) if lag and lag >= excess else None
+
+
+def machine_stalled(lag: int) -> Doubt:
+    return Doubt(f"the machine stalled for {seconds(lag)}, so timing cannot be judged; try --time-scale=2")
+
+
+def promises_of(evidence: Evidence, name: str) -> list[Promise]:
+    if not evidence.from_suite:
+        return []
+    return [
+        Promise(event, tuple(event.extra["nodes"]), event.extra["since"], event.extra["until"])
+        for event in evidence.named("expect")
+        if event.extra.get("check") == name
+    ]
+
+
+def promise_check(
+    guarantee: str,
+) -> Callable[[Callable[[Evidence, Promise], Violation | Doubt | None]], Check]:
+    """Make a check of a function that judges one promise."""
+
+    def make(judge_one: Callable[[Evidence, Promise], Violation | Doubt | None]) -> Check:
+        def examine(evidence: Evidence) -> Outcome:
+            results = [judge_one(evidence, each) for each in promises_of(evidence, judge_one.__name__)]
+            return Outcome(
+                len(results),
+                [result for result in results if isinstance(result, Violation)],
+                [result for result in results if isinstance(result, Doubt)],
+            )
+
+        return Check(judge_one.__name__, guarantee, examine)
+
+    return make

@@ -1,0 +1,126 @@
+"""Who must serve, who must not, and by when."""
+
+from collections.abc import Sequence
+
+from onemaster.reports.checks.check import Violation, seconds
+from onemaster.reports.checks.evidence import Evidence, began
+from onemaster.reports.checks.promises import Doubt, Promise, machine_stalled, promise_check
+from onemaster.reports.events import Event
+
+TURNED_AWAY = ("refused", "rejected")
+
+
+def _attempts(evidence: Evidence, promise: Promise) -> Sequence[Event]:
+    """The clients' tries at the promise's nodes, without which their silence shows nothing."""
+    tries = (event for name in ("knock", "connect", "send", "ack") for event in evidence.named(name))
+    mine = (event for event in tries if event.node in promise.nodes)
+    return sorted((e for e in mine if promise.since <= e.ts <= promise.until), key=lambda event: event.ts)
+
+
+def first_service(evidence: Evidence, promise: Promise) -> Event | None:
+    client = promise.event.client
+    served = promise.begun_since(evidence.confirmations)
+    return next((receipt for receipt in served if client in (None, receipt.client)), None)
+
+
+@promise_check("A master serves again within the topology's bound")
+def takes_over(evidence: Evidence, promise: Promise) -> Violation | Doubt | None:
+    served = first_service(evidence, promise)
+    if served and served.ts <= promise.until:
+        return None
+    if doubt := promise.missed_by_lag(evidence, served):
+        return doubt
+    if not (attempts := _attempts(evidence, promise)):
+        return Doubt(f"no client tried {promise.who} after {promise.cause}")
+    whose = f" of {promise.event.client}" if promise.event.client else ""
+    message = f"No request{whose} was confirmed by {promise.who} within {promise.allowed} of {promise.cause}."
+    if served:
+        late = f" The first was confirmed after {seconds(served.ts - promise.since)}."
+        return promise.broken(message + late, attempts[-1], served)
+    return promise.broken(message, attempts[-1])
+
+
+@promise_check("A healthy master keeps its role")
+def keeps_role(evidence: Evidence, promise: Promise) -> Violation | Doubt | None:
+    """`since` is a receipt's time and `until` is when the master was to have confirmed once more."""
+    during = [each for each in evidence.confirmations if promise.since <= each.ts <= promise.until]
+    own = [each for each in during if each.node in promise.nodes]
+    rivals = [each for each in during if each.node not in promise.nodes and began(each) >= promise.since]
+    afterwards = [each for each in own if began(each) >= promise.event.extra["ordeal_end"]]
+    # The harness closes connections too, so only a close by the broker counts against it.
+    closes = evidence.named("disconnect") if promise.event.extra.get("keeps_clients") else ()
+    dropped = [
+        each
+        for each in closes
+        if each.node in promise.nodes
+        and each.extra.get("by") == "broker"
+        and promise.since <= each.ts <= promise.until
+    ]
+    if not (rivals or dropped) and afterwards:
+        return None
+    if lag := evidence.lag_within(promise.since, promise.until):
+        return machine_stalled(lag)
+    if rivals:
+        return promise.broken(f"{rivals[0].node} took the role from {promise.who}.", *own[:1], rivals[0])
+    if dropped:
+        return promise.broken(f"{promise.who} dropped its client {dropped[0].client}.", dropped[0])
+    if not _attempts(evidence, promise):
+        return Doubt(f"no client tried {promise.who} while it was to keep its role")
+    return promise.broken(f"{promise.who} stopped confirming requests.", *own[-1:])
+
+
+@promise_check("A master that has lost its claim turns clients away")
+def steps_down(evidence: Evidence, promise: Promise) -> Violation | Doubt | None:
+    knocks = promise.begun_since(evidence.timed("knock"))
+    closed = next((knock for knock in knocks if knock.extra.get("answer") in TURNED_AWAY), None)
+    if closed and closed.ts <= promise.until:
+        return None
+    if doubt := promise.missed_by_lag(evidence, closed):
+        return doubt
+    if not (attempts := _attempts(evidence, promise)):
+        return Doubt(f"no client tried {promise.who} after {promise.cause}")
+    message = f"{promise.who} still took connections {promise.allowed} after {promise.cause}."
+    return promise.broken(message, attempts[-1])
+
+
+@promise_check("A slave serves no client")
+def slave_closed(evidence: Evidence, promise: Promise) -> Violation | Doubt | None:
+    if admitted := promise.inside(evidence.timed("connect")):
+        confirmed = promise.inside(evidence.confirmations)
+        deed = (
+            "let a client in, and confirmed its request" if confirmed else "answered CONNECT with CONNECTED"
+        )
+        return promise.broken(
+            f"{admitted[0].node} {deed}, when it was to serve no one.", admitted[0], *confirmed[:1]
+        )
+    knocked = {knock.node for knock in promise.inside(evidence.timed("knock"))}
+    if untried := [node for node in promise.nodes if node not in knocked]:
+        return Doubt(f"no client knocked at {untried[0]} while it was to be closed")
+    return None
+
+
+@promise_check("Nothing is confirmed that cannot be stored")
+def withholds_receipts(evidence: Evidence, promise: Promise) -> Violation | Doubt | None:
+    if confirmed := promise.inside(evidence.confirmations):
+        first = confirmed[0]
+        return promise.broken(
+            f"{first.node} confirmed {first.id}, begun {seconds(began(first) - promise.since)} after "
+            f"{promise.cause}. Requests confirmed meanwhile: {len(confirmed)}.",
+            first,
+        )
+    if not _attempts(evidence, promise):
+        return Doubt(f"no client tried {promise.who} after {promise.cause}")
+    return None
+
+
+@promise_check("A node's Slave attribute agrees with what it does")
+def role_reported(evidence: Evidence, promise: Promise) -> Violation | Doubt | None:
+    expected = promise.event.extra["slave"]
+    reports = promise.inside(evidence.timed("role"))
+    if reports and reports[-1].extra.get("slave") is expected:
+        return None
+    if doubt := promise.missed_by_lag(evidence, None):
+        return doubt
+    behaviour = "served no one" if expected else "confirmed requests"
+    said = f"reported Slave={str(not expected).lower()}" if reports else "reported no Slave attribute"
+    return promise.broken(f"{promise.who} {behaviour}, but {said} for {promise.allowed}.", *reports[-1:])

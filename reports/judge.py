@@ -1,0 +1,63 @@
+"""From a history to one of three verdicts."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from onemaster.reports.checks import CHECKS
+from onemaster.reports.checks.check import Finding
+from onemaster.reports.checks.evidence import Evidence
+from onemaster.reports.events import Event
+from onemaster.reports.measures import measure
+
+Verdict = Literal["pass", "fail", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    findings: list[Finding]
+    doubts: list[str]
+    """Why it could not be a pass, even with no finding."""
+    counts: dict[str, int]
+    notes: list[str]
+    measures: dict[str, list[float]]
+
+    @property
+    def verdict(self) -> Verdict:
+        return "fail" if self.findings else "inconclusive" if self.doubts else "pass"
+
+
+def judge(events: Iterable[Event], *, drained: bool = False, settle: float | None = None) -> Judgement:
+    """Apply every check. The events alone decide, so a stored history gives the same verdict again."""
+    evidence = Evidence(events, drained=drained, settle=settle)
+    claims = evidence.named("claim") if evidence.from_suite else ()
+    claimed = {name for claim in claims for name in claim.extra["checks"]}
+    findings: list[Finding] = []
+    doubts = list(_gaps_in(evidence))
+    for name, check in CHECKS.items():
+        if check.only_when_claimed and name not in claimed:
+            continue
+        outcome = check.examine(evidence)
+        findings += (Finding(check, violation) for violation in outcome.violations)
+        doubts += (f"{name}: {doubt}" for doubt in outcome.doubts)
+        if name in claimed and not outcome.examined:
+            doubts.append(f"{name} had nothing to examine")
+    doubts += (f"this version has no check named {name}" for name in sorted(claimed - CHECKS.keys()))
+    classes = evidence.classification
+    return Judgement(
+        findings, list(dict.fromkeys(doubts)), classes.counts(), classes.notes, measure(evidence)
+    )
+
+
+def _gaps_in(evidence: Evidence) -> Iterator[str]:
+    if evidence.from_suite:
+        troubles = [str(each.extra.get("reason")) for each in evidence.named("inconclusive")]
+        yield from troubles
+        if not evidence.named("end"):
+            yield "the history has no end: its run was interrupted"
+        elif not evidence.drained and not troubles:
+            yield "the drain did not finish"
+        elif not evidence.named("claim") and not troubles:
+            yield "the scenario did not reach its claim, traffic.drain().assert_holds(...)"
+    if not evidence.classification.confirmed_sends:
+        yield "no send was confirmed"

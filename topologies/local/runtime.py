@@ -1,0 +1,54 @@
+"""What the local runtime needs, and the database server that its scenarios take turns on."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from onemaster.topologies.catalog import SHARED_NFS, Store, Topology
+from onemaster.topologies.drivers.driver import Driver
+from onemaster.topologies.local import faketime, mysql_install
+from onemaster.topologies.local.deployment import LocalDeployment
+from onemaster.topologies.local.faulty_disk import why_no_fuse
+from onemaster.topologies.local.mysql_server import MySqlServer
+from onemaster.topologies.runtime import Deployment, Layout, Volume
+
+
+class LocalRuntime:
+    name = "local"
+
+    def __init__(self) -> None:
+        self._server: MySqlServer | None = None
+
+    def missing(self, topology: Topology, layout: Layout) -> str | None:
+        if topology is SHARED_NFS:
+            return "needs a host of its own for each NFS client, and this version has only the local runtime"
+        return None if layout.volume is Volume.PLAIN else why_no_fuse()
+
+    def prepare(self, topology: Topology, say: Callable[[str], None]) -> None:
+        if topology.store is Store.DATABASE:
+            if not mysql_install.find_mysql():
+                say("installing {} {} into the user's cache, once".format(*mysql_install.PACKAGE))
+            mysql_install.ensure_mysql().template()
+        if topology.leased and not faketime.find_faketime():
+            say("installing {} {} into the user's cache, once".format(*faketime.PACKAGE))
+            faketime.ensure_faketime()
+
+    def deploy(self, topology: Topology, driver: Driver, layout: Layout, folder: Path) -> Deployment:
+        deployment = LocalDeployment(topology, driver, layout, folder)
+        try:
+            deployment.lay_out(self._standing_server)
+        except BaseException:
+            deployment.close()
+            raise
+        return deployment
+
+    def close(self) -> None:
+        if self._server:
+            self._server.close()
+            self._server = None
+
+    def _standing_server(self) -> MySqlServer:
+        """One scenario at a time uses it, each with a new schema, so each is free to break it."""
+        if self._server is None:
+            self._server = MySqlServer(mysql_install.ensure_mysql())
+        self._server.start()
+        return self._server
