@@ -84,7 +84,7 @@ class Store(ABC):
 
     @abstractmethod
     def read(self, ids: Sequence[int]) -> dict[int, bytes | None]:
-        """Payloads, lowest id first, until READ_BYTES is passed. None for an entry that is not there."""
+        """Payloads, in the order asked, until READ_BYTES is passed. None for an entry that is not there."""
 
     @abstractmethod
     def close(self) -> None: ...

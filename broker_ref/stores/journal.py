@@ -79,7 +79,7 @@ class Journal(Store):
     def read(self, ids: Sequence[int]) -> dict[int, bytes | None]:
         return {
             operation.id: operation.payload if isinstance(operation, Put) else None
-            for operation in self.export(deque(sorted(ids)), READ_BYTES)
+            for operation in self.export(deque(ids), READ_BYTES)
         }
 
     def export(self, ids: deque[int], budget: int) -> list[Operation]:
@@ -149,8 +149,7 @@ class Journal(Store):
             descriptor = self._readers[location.segment] = os.open(self._path(location.segment), os.O_RDONLY)
         payload = os.pread(descriptor, location.length, location.offset)
         if len(payload) != location.length:
-            end = location.offset + location.length
-            raise StoreError(f"{self._path(location.segment)} ends before offset {end}")
+            raise StoreError(f"{self._path(location.segment)} is cut short, at offset {location.offset}")
         return payload
 
     # Compaction takes only the oldest segment. Then no removal is dropped while the put that it cancels remains.

@@ -62,12 +62,13 @@ class MySqlStore(Store):
             raise
 
     def read(self, ids: Sequence[int]) -> dict[int, bytes | None]:
+        listed = ",".join(map(str, ids))
         rows = self.database.rows(
             "SELECT wanted.id, entry.payload FROM ("
-            " SELECT id, SUM(size) OVER (ORDER BY id) - size AS ahead FROM onemaster_entries WHERE id IN %s"
+            f" SELECT id, SUM(size) OVER (ORDER BY FIELD(id, {listed})) - size AS ahead"
+            f" FROM onemaster_entries WHERE id IN ({listed})"
             ") AS wanted LEFT JOIN onemaster_entries AS entry"
-            " ON entry.id = IF(wanted.ahead < %s, wanted.id, NULL)",
-            (tuple(ids), READ_BYTES),
+            f" ON entry.id = IF(wanted.ahead < {READ_BYTES}, wanted.id, NULL)"
         )
         present = {entry for entry, _ in rows}
         found: dict[int, bytes | None] = {entry: None for entry in ids if entry not in present}
