@@ -13,6 +13,8 @@ COMMANDS = {
     "run": "run the conformance suite, with pytest's options",
     "check": "judge a stored history again",
     "audit": "find loss and duplication in large logs, on Spark",
+    "report": "draw a run as HTML, or compare several",
+    "lint": "find high-availability mistakes in activemq.xml",
     "mutants": "show that the suite catches each planted bug",
     "broker": "run the reference broker",
     "status": "ask reference brokers who is master",

@@ -109,8 +109,10 @@ class FaultyFileSystem:
         stat = os.statvfs(self._root)
         return {name: getattr(stat, name) for name in _STATVFS_FIELDS}
 
-    def readdir(self, path: str, fh: int) -> list[str]:
-        return [".", "..", *os.listdir(self._root + path)]
+    def readdir(self, path: str, fh: int) -> list[tuple[str, dict[str, Any], int]]:
+        # Each needs its inode number, because the C library skips an entry that has none.
+        names = (".", "..", *os.listdir(self._root + path))
+        return [(name, self.getattr(f"{path}/{name}"), 0) for name in names]
 
     def mkdir(self, path: str, mode: int) -> None:
         os.mkdir(self._root + path, mode)
