@@ -1,0 +1,118 @@
+"""`onemaster lint`: find high-availability mistakes in activemq.xml."""
+
+import argparse
+import re
+import sys
+from collections import Counter
+from dataclasses import asdict
+
+from onemaster.cli.outcome import EXIT_CODES, print_json, refuse
+from onemaster.reports.wording import printable
+from onemaster.topologies.activemq.lint import Report, lint
+from onemaster.topologies.activemq.model import BrokerConfig, Undecided
+from onemaster.topologies.activemq.placeholders import read_properties
+from onemaster.topologies.activemq.reader import read_config
+from onemaster.topologies.activemq.rules.findings import Severity
+from onemaster.topologies.errors import SetupError
+
+MAX_FILES = 32
+
+_FOR_ONE_FILE = re.compile(r"([0-9]{1,9}):(.*)", re.DOTALL)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="an activemq.xml; several are the nodes of one master/slave group",
+    )
+    parser.add_argument(
+        "--define",
+        action="append",
+        default=[],
+        metavar="[N:]NAME=VALUE",
+        help="the value of ${NAME}; with N:, only in the Nth FILE; repeatable",
+    )
+    parser.add_argument(
+        "--properties",
+        action="append",
+        default=[],
+        metavar="[N:]FILE",
+        help="a Java properties file of such values, which --define overrides; repeatable",
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    try:
+        if len(arguments.files) > MAX_FILES:
+            raise SetupError(
+                f"more files than the limit of {MAX_FILES}: give the nodes of one group at a time"
+            )
+        configs = list(map(read_config, arguments.files, _values(arguments)))
+    except SetupError as error:
+        return refuse(printable(error))
+    report = lint(configs)
+    if arguments.json:
+        nodes = [{"file": config.file, "topology": _topology(config)} for config in configs]
+        print_json({"verdict": report.verdict, "nodes": nodes, **asdict(report)})
+    else:
+        encoding = sys.stdout.encoding or "utf-8"
+        for line in _describe(report, configs):
+            print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
+    return EXIT_CODES[report.verdict]
+
+
+def _values(arguments: argparse.Namespace) -> list[dict[str, str]]:
+    """For each file, the values of its placeholders."""
+    count = len(arguments.files)
+    layers = []
+    for option, read in (("properties", read_properties), ("define", _definition)):
+        common: dict[str, str] = {}
+        own: list[dict[str, str]] = [{} for _ in range(count)]
+        for word in getattr(arguments, option):
+            if not (aimed := _FOR_ONE_FILE.fullmatch(word)):
+                common |= read(word)
+            elif 1 <= int(aimed[1]) <= count:
+                own[int(aimed[1]) - 1] |= read(aimed[2])
+            else:
+                raise SetupError(f"--{option} {aimed[1]}:... names no file: count them from 1 to {count}")
+        layers.append([common | each for each in own])
+    return [from_files | defined for from_files, defined in zip(*layers, strict=True)]
+
+
+def _definition(word: str) -> dict[str, str]:
+    name, equals, value = word.partition("=")
+    if not equals or not name.strip():
+        raise SetupError("--define takes NAME=VALUE")  # not quoted: it may be a password
+    return {name.strip(): value}
+
+
+def _topology(config: BrokerConfig) -> str | None:
+    try:
+        return config.topology.name if config.topology else None
+    except Undecided:
+        return None
+
+
+def _describe(report: Report, configs: list[BrokerConfig]) -> list[str]:
+    lines = []
+    for each in report.findings:
+        lines.append(f"{each.file}:{each.line}: {each.severity}: {each.rule} ({each.requirement})")
+        lines += [f"  {each.message}", f"  Fix: {each.fix}"]
+    lines += (f"{note.file}:{note.line}: note: {note.message}" for note in report.notes)
+    counts = Counter(finding.severity for finding in report.findings)
+    tally = [_count(counts[Severity.ERROR], "error"), _count(counts[Severity.WARNING], "warning")]
+    if counts[Severity.INCONCLUSIVE]:
+        tally.append(f"{counts[Severity.INCONCLUSIVE]} undecided")
+    topologies = ", ".join(dict.fromkeys(filter(None, map(_topology, configs))))
+    scope = _count(len(configs), "node") + (f" ({topologies})" if topologies else "")
+    lines.append(f"{report.verdict}: {', '.join(tally)} in {scope}.")
+    if len(configs) == 1:
+        lines.append("Give every node's file together to compare their names, stores and locks.")
+    return lines
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,98 @@
+"""Runs every rule over the nodes of one group."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from onemaster.topologies.activemq.model import BrokerConfig, Doubt, Note, Undecided
+from onemaster.topologies.activemq.rules import leases, locks, scheduler, storage
+from onemaster.topologies.activemq.rules.findings import Finding, Mistake, Node, Rule, Severity
+
+UNDECIDED = "undecided"
+RULES = (
+    Rule("lease-lapses", "LEASE-4", (leases.lapses,)),
+    Rule("lease-shared-identity", "LEASE-5", (leases.has_stock_identity,), (leases.shares_identity,)),
+    Rule("lease-without-handler", "DB-3", (leases.ignores_failed_renewal,)),
+    Rule("lease-local-clock", "LEASE-3", (leases.trusts_local_clock,)),
+    Rule("row-lock", "DB-1", (locks.is_a_row_lock,)),
+    Rule("file-lock-unchecked", "FILE-1", (locks.is_never_rechecked,)),
+    Rule("file-lock-outside-store", "ROLE-1", (locks.is_outside_the_store,)),
+    Rule("file-store-database-lock", "DB-3", (locks.guards_files_from_a_database,)),
+    Rule("locking-off", "ROLE-1", (locks.is_off,)),
+    Rule("lock-unshared", "ROLE-1", (), (storage.locks_differ,)),
+    Rule("slave-gives-up", "FAIL-1", (locks.slave_gives_up,)),
+    Rule("store-unshared", "FAIL-1", (storage.looks_local,), (storage.stores_differ,)),
+    Rule("scheduler-unshared", "FILE-4", (scheduler.looks_private,), (scheduler.differs,)),
+    Rule("deletes-on-startup", "FAIL-1", (storage.deletes_on_startup,)),
+    Rule("sync-off", "MSG-7", (storage.does_not_sync,)),
+    Rule("persistence-off", "FAIL-1", (storage.is_not_persistent,)),
+    Rule("pure-master-slave", "PURE-9", (locks.replicates_without_arbiter,)),
+)
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: list[Finding]
+    notes: list[Note]
+
+    @property
+    def verdict(self) -> str:
+        """A proven mistake outranks a doubt."""
+        severities = {finding.severity for finding in self.findings}
+        if Severity.ERROR in severities:
+            return "fail"
+        return "inconclusive" if Severity.INCONCLUSIVE in severities else "pass"
+
+
+def lint(configs: Sequence[BrokerConfig]) -> Report:
+    findings: list[Finding] = []
+    held_up: dict[Doubt, list[Rule]] = defaultdict(list)
+    for position, config in enumerate(configs):
+        node = Node(config, configs[:position], configs[position + 1 :])
+        for rule in RULES:
+            for mistakes in _trials(rule, node):
+                try:
+                    for mistake in mistakes:
+                        findings.append(_finding(config, rule, mistake))
+                except Undecided as undecided:
+                    held_up[undecided.doubt].append(rule)
+    findings += (_undecided(doubt, rules) for doubt, rules in held_up.items())
+    notes = [note for config in configs for note in (*config.notes, *leases.unseen_timeout(config))]
+    notes += _uncompared_databases(configs)
+    files = [config.file for config in configs]
+    # A file given twice stands for two nodes, but its own mistakes are told once.
+    return Report(
+        sorted(dict.fromkeys(findings), key=lambda each: (files.index(each.file), each.line)),
+        sorted(dict.fromkeys(notes), key=lambda each: (files.index(each.file), each.line)),
+    )
+
+
+def _trials(rule: Rule, node: Node) -> list[Iterator[Mistake]]:
+    """Apart from one another, so that a doubt in one hides nothing in the rest."""
+    alone = [check(node) for check in rule.checks]
+    return alone + [compare(node.config, peer) for compare in rule.comparisons for peer in node.earlier]
+
+
+def _finding(config: BrokerConfig, rule: Rule, mistake: Mistake) -> Finding:
+    requirement = mistake.requirement or rule.requirement
+    return Finding(
+        config.file, mistake.line, rule.name, mistake.severity, requirement, mistake.message, mistake.fix
+    )
+
+
+def _undecided(doubt: Doubt, rules: list[Rule]) -> Finding:
+    names = ", ".join(dict.fromkeys(rule.name for rule in rules))
+    message = f"Not judged, because {doubt.reason}: {names}."
+    return Finding(
+        doubt.file, doubt.line, UNDECIDED, Severity.INCONCLUSIVE, rules[0].requirement, message, doubt.fix
+    )
+
+
+def _uncompared_databases(configs: Sequence[BrokerConfig]) -> list[Note]:
+    message = "The database's address is not known, so it was not compared with the other nodes'."
+    databases = [(each.file, each.store.value.database) for each in configs if each.store.known]
+    return [
+        Note(file, database.line, message)
+        for file, database in databases
+        if len(configs) > 1 and database and not database.embedded and database.address is None
+    ]

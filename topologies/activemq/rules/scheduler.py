@@ -1,0 +1,78 @@
+"""Scheduled messages live in files of their own, whatever the store, and are easily left behind."""
+
+from collections.abc import Iterator
+
+from onemaster.topologies.activemq.model import BrokerConfig, Doubt, StoreKind, Undecided
+from onemaster.topologies.activemq.rules import paths
+from onemaster.topologies.activemq.rules.findings import Mistake, Node, Severity
+
+_FIX = "Set schedulerDirectory on every <broker> to one absolute path on a shared mount."
+_STAY = "scheduled messages stay behind at a failover"
+_INSTALLATION = ("${activemq.data}", "${activemq.base}", "${activemq.home}", "${karaf.data}", "${data}")
+
+
+def looks_private(node: Node) -> Iterator[Mistake]:
+    config, scheduler = node.config, node.config.scheduler
+    if not _keeps_jobs(config):
+        return
+    directory = scheduler.directory
+    if scheduler.in_memory:
+        fix = f"Remove jobSchedulerStore. {_FIX}"
+        yield _mistake(config, directory.line, f"The scheduler's store is in memory: {_STAY}.", fix)
+        return
+    if any(_is_plainly_elsewhere(config, peer) for peer in (*node.earlier, *node.later)):
+        return  # the comparison reports it, as an error
+    stores = config.store.value.directories
+    beside_store = any(paths.share_a_root(directory, each) for each in stores)
+    if node.alone and not directory.given:
+        doubt = "Unless every node has this brokerName, and this dataDirectory on a shared mount"
+    elif paths.is_relative(directory):
+        doubt = "Unless all nodes start in one working directory"
+    elif beside_store:
+        return
+    elif directory.text.startswith(_INSTALLATION):
+        doubt = "Unless that part of the installation is on a shared mount"
+    elif stores and not directory.given:
+        doubt = "That is away from the store. Unless it is on a shared mount too"
+    elif isinstance(directory.content, Doubt):
+        raise Undecided(directory.content)
+    else:
+        return
+    message = f"The scheduler's store is in {directory.text}. {doubt}, {_STAY}."
+    yield _mistake(config, directory.line, message, _FIX, Severity.WARNING)
+
+
+def differs(config: BrokerConfig, peer: BrokerConfig) -> Iterator[Mistake]:
+    mine, theirs = config.scheduler, peer.scheduler
+    if mine.enabled.value != theirs.enabled.value:
+        place = f"{peer.file}:{theirs.enabled.line}"
+        message = f"This node has {mine.enabled}, but {place} has {theirs.enabled}: {_STAY}."
+        yield _mistake(config, mine.enabled.line, message, f'Set schedulerSupport="true" on both. {_FIX}')
+    elif _both_use_files(config, peer) and paths.differ(mine.directory, theirs.directory):
+        message = (
+            f"The scheduler's store is in {mine.directory.text}, but that of "
+            f"{peer.file}:{theirs.directory.line} is in {theirs.directory.text}: {_STAY}."
+        )
+        yield _mistake(config, mine.directory.line, message, _FIX)
+
+
+def _keeps_jobs(config: BrokerConfig) -> bool:
+    return config.scheduler.enabled.value and config.persistent.value
+
+
+def _both_use_files(config: BrokerConfig, peer: BrokerConfig) -> bool:
+    return all(_keeps_jobs(each) and not each.scheduler.in_memory for each in (config, peer))
+
+
+def _is_plainly_elsewhere(config: BrokerConfig, peer: BrokerConfig) -> bool:
+    return _both_use_files(config, peer) and paths.differ(
+        config.scheduler.directory, peer.scheduler.directory
+    )
+
+
+def _mistake(
+    config: BrokerConfig, line: int, message: str, fix: str, severity: Severity = Severity.ERROR
+) -> Mistake:
+    # FILE-4 runs only on a shared folder; on a database, MSG-5 shows the same loss.
+    on_database = config.store.known and config.store.value.kind is StoreKind.JDBC
+    return Mistake(line, message, fix, severity, "MSG-5" if on_database else None)

@@ -1,0 +1,151 @@
+"""Reads a persistence adapter and its locker."""
+
+from onemaster.topologies.activemq.beans import Bean, Property
+from onemaster.topologies.activemq.databases import read_database, read_table
+from onemaster.topologies.activemq.model import Database, Locker, Locking, LockKind, Setting, Store, StoreKind
+from onemaster.topologies.activemq.settings import Settings, flag, number
+from onemaster.topologies.catalog import KEEP_ALIVE, LOCK_INTERVAL
+
+_DEFAULT_INTERVAL = 10_000
+_JDBC_KEEP_ALIVE = 30_000
+_JDBC = "jdbcPersistenceAdapter"
+_DEFAULT_DIRECTORIES = {"kahaDB": "KahaDB", "mKahaDB": "activemq-data/mKahaDB", _JDBC: "."}
+_LOCKERS = {
+    "shared-file-locker": LockKind.FILE,
+    "database-locker": LockKind.ROW,
+    "transact-database-locker": LockKind.ROW,
+    "lease-database-locker": LockKind.LEASE,
+}
+
+
+def read_store(
+    settings: Settings, adapter: Bean, broker_name: Setting[str], home: Setting[str] | None
+) -> Store:
+    """`home` is where the broker puts the store that it makes for itself when the file has none."""
+    if adapter.kind == "memoryPersistenceAdapter":
+        return Store(StoreKind.MEMORY, adapter.line)
+    if adapter.kind not in _DEFAULT_DIRECTORIES:
+        raise settings.unknown(adapter, "store")
+    directory = home or _directory(settings, adapter)
+    locking = _locking(settings, adapter, broker_name, directory)
+    if adapter.kind == "kahaDB":
+        return Store(StoreKind.FILES, adapter.line, locking, (directory,), (_syncs(settings, adapter),))
+    if adapter.kind == "mKahaDB":
+        return _multiple(settings, adapter, broker_name, locking)
+    table = read_table(settings, adapter, "messageTableName", "ACTIVEMQ_MSGS")
+    return Store(StoreKind.JDBC, adapter.line, locking, database=_database(settings, adapter), table=table)
+
+
+def _multiple(settings: Settings, adapter: Bean, broker_name: Setting[str], locking: Locking) -> Store:
+    holder = adapter.last("filteredPersistenceAdapters")
+    directories, syncs, inner_locks = [locking.guarded_directory], [], []
+    for entry in map(settings.beans.bean, settings.beans.members(holder) if holder else ()):
+        held = entry.last("persistenceAdapter", "adapter")
+        journal = settings.beans.one(held) if held else None
+        if journal is None or journal.kind != "kahaDB":
+            raise settings.unknown(journal or entry, "store")
+        syncs.append(_syncs(settings, journal))
+        directory = _directory(settings, journal)
+        if directory.given:
+            directories.append(directory)
+        # A store for each destination opens only when first used, too late to keep a slave out.
+        if _is_off(locking.enabled) and not settings.read(entry, "perDestination", flag, False).value:
+            inner_locks.append(_locking(settings, journal, broker_name, directory))
+    # The inner stores lock only if mKahaDB does not. They start in order, so the first lock decides.
+    locking = next((each for each in inner_locks if not _is_off(each.enabled)), locking)
+    return Store(StoreKind.FILES, adapter.line, locking, tuple(directories), tuple(syncs))
+
+
+def _is_off(setting: Setting[bool]) -> bool:
+    return setting.known and not setting.value
+
+
+def _directory(settings: Settings, adapter: Bean) -> Setting[str]:
+    return settings.read(adapter, "directory", str, _DEFAULT_DIRECTORIES[adapter.kind])
+
+
+def _database(settings: Settings, adapter: Bean) -> Database:
+    source = adapter.last("dataSource")
+    if source is None:  # the broker then starts a Derby of its own
+        return Database(adapter.line, embedded=True, has_timeout=False, address=None)
+    return read_database(settings, source)
+
+
+def _syncs(settings: Settings, journal: Bean) -> Setting[bool]:
+    found = journal.last("journalDiskSyncStrategy", "enableJournalDiskSyncs")
+    if found and found.name == "enableJournalDiskSyncs":
+        return settings.convert(found, flag)
+    return settings.read(journal, "journalDiskSyncStrategy", _always, True)
+
+
+def _always(strategy: str) -> bool:
+    if strategy.lower() not in ("always", "periodic", "never"):
+        raise ValueError("always, periodic or never")
+    return strategy.lower() == "always"
+
+
+def _locking(
+    settings: Settings, adapter: Bean, broker_name: Setting[str], directory: Setting[str]
+) -> Locking:
+    is_jdbc = adapter.kind == _JDBC
+    default_locker = Bean("database-locker" if is_jdbc else "shared-file-locker", adapter.line)
+    holder = adapter.last("locker", "databaseLocker")
+    return Locking(
+        element=adapter.kind,
+        enabled=settings.read(adapter, "useLock", flag, True, "useDatabaseLock"),
+        keep_alive=settings.read(adapter, KEEP_ALIVE, number, _JDBC_KEEP_ALIVE if is_jdbc else 0),
+        stop_on_error=settings.read(adapter, "stopOnError", flag, False),
+        locker=settings.part(
+            holder, default_locker, lambda bean: _locker(settings, bean, adapter, broker_name, directory)
+        ),
+        guarded_directory=directory,
+    )
+
+
+def _locker(
+    settings: Settings, locker: Bean, adapter: Bean, broker_name: Setting[str], directory: Setting[str]
+) -> Locker:
+    if locker.kind not in _LOCKERS:
+        raise settings.unknown(locker, "locker")
+    holder = adapter.last("locker", "databaseLocker")
+    # These setters of the adapter pass the interval to whichever locker it has at that moment.
+    passed_on = adapter.last(LOCK_INTERVAL, "databaseLockedWaitDelay")
+    interval = settings.read(locker, LOCK_INTERVAL, number, _DEFAULT_INTERVAL)
+    discarded = passed_on if _is_before(adapter, passed_on, holder) else None
+    if passed_on and not discarded:
+        interval = settings.convert(passed_on, number)
+    # A locker copies the adapter's directory once, when it is attached.
+    if (attached := holder or passed_on) and _is_before(adapter, attached, adapter.last("directory")):
+        default = _DEFAULT_DIRECTORIES[adapter.kind]
+        directory = Setting(attached.name, attached.line, default, given=False, text=default)
+    holder_id = settings.read(locker, "leaseHolderId", str, "")
+    query_timeout = settings.read(locker, "queryTimeout", number, -1)
+    own_statements = locker.last("statements") or adapter.kind != _JDBC
+    return Locker(
+        kind=_LOCKERS[locker.kind],
+        line=locker.line,
+        interval=interval,
+        overridden_interval=discarded.line if discarded else None,
+        directory=directory,
+        fail_if_locked=settings.read(locker, "failIfLocked", flag, False),
+        holder=holder_id if holder_id.given else broker_name,
+        max_clock_difference=settings.read(locker, "maxAllowableDiffFromDBTime", number, 0),
+        gives_up_on_error=settings.read(locker, "handleStartException", flag, False),
+        has_query_timeout=query_timeout.known and query_timeout.value > 0,
+        table=read_table(settings, locker if own_statements else adapter, "lockTableName", "ACTIVEMQ_LOCK"),
+        database=_lock_database(settings, locker, adapter),
+    )
+
+
+def _lock_database(settings: Settings, locker: Bean, adapter: Bean) -> Database | None:
+    if _LOCKERS[locker.kind] is LockKind.FILE:
+        return None
+    if adapter.kind == _JDBC:  # the adapter replaces any data source that the locker was given
+        source = adapter.last("lockDataSource")
+        return read_database(settings, source) if source else _database(settings, adapter)
+    source = locker.last("dataSource")
+    return read_database(settings, source) if source else None
+
+
+def _is_before(bean: Bean, first: Property | None, second: Property | None) -> bool:
+    return bool(first and second and bean.properties.index(first) < bean.properties.index(second))
