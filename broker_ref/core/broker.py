@@ -23,6 +23,7 @@ ENTRY_OVERHEAD = 128  # what an entry costs beside its payload, so that empty me
 
 # An id is the epoch and then a counter, so no master reuses an id, even of a message that is long gone.
 _COUNTER_BITS = 40
+_ALL_CACHES_BYTES = 32 * 1024 * 1024
 _DUE_AT_ONCE = 256
 _REMOVALS_AT_ONCE = 10_000
 
@@ -64,6 +65,8 @@ class Broker:
         self._topics: dict[str, list[Mailbox]] = {}
         self._durables: dict[tuple[str, str], tuple[int, Mailbox]] = {}
         self._unstored_bytes = 0
+        self._cached_bytes = 0
+        self._cache_sizes: dict[Mailbox, int] = {}
         self._schedule = sorted((due, entry) for entry, due in inheritance.contents.schedule.items())
         self._releasing = False
         self._restore(inheritance)
@@ -129,8 +132,8 @@ class Broker:
             mailbox.append(entry, payload, stored)
             if mailbox.consumers:
                 self.dispatch(mailbox)
-                if not mailbox.durable:
-                    self._drop_if_slow(mailbox)
+                if mailbox.ready and not mailbox.durable:
+                    mailbox.consumers[0].receiver.check_backlog()
         if change.scheduled:
             for due_and_id in change.scheduled:
                 heapq.heappush(self._schedule, due_and_id)
@@ -214,6 +217,7 @@ class Broker:
                 buried.append(delivery)
             else:
                 consumer.receiver.deliver(delivery)
+        self._count_cache(mailbox)
         for delivery in buried:
             change = Change()
             self._bury(delivery, "expired", change)
@@ -228,16 +232,18 @@ class Broker:
             mailbox.put_back(deliveries)
             self.dispatch(mailbox)
 
+    def _count_cache(self, mailbox: Mailbox) -> None:
+        """Each mailbox's cache is small, but stalled consumers may sit on very many mailboxes."""
+        self._cached_bytes -= self._cache_sizes.pop(mailbox, 0)
+        if not mailbox.consumers or self._cached_bytes + mailbox.cache_bytes > _ALL_CACHES_BYTES:
+            mailbox.drop_cache()
+        elif mailbox.cache_bytes:
+            self._cached_bytes += self._cache_sizes.setdefault(mailbox, mailbox.cache_bytes)
+
     def _on_read(self, mailbox: Mailbox, found: Mapping[int, bytes | None]) -> None:
         mailbox.reading = False
         mailbox.accept_read(found)
         self.dispatch(mailbox)
-
-    def _drop_if_slow(self, mailbox: Mailbox) -> None:
-        limit = self.settings.max_pending_size
-        if mailbox.unstored_bytes + ENTRY_OVERHEAD * len(mailbox.ready) > limit and mailbox.consumers:
-            reason = f"too slow: over maxPendingSize, {limit} bytes, is waiting on {mailbox.topic}"
-            mailbox.consumers[0].receiver.fail(reason)
 
     # Scheduled messages
 
@@ -305,8 +311,7 @@ class Broker:
     def detach(self, consumer: Consumer) -> None:
         mailbox = consumer.mailbox
         mailbox.consumers.remove(consumer)
-        if not mailbox.consumers:
-            mailbox.drop_cache()
+        self._count_cache(mailbox)
         if not mailbox.durable:
             self._delete(mailbox)
         unacked, consumer.unacked = consumer.unacked, {}

@@ -74,6 +74,8 @@ class FrameParser:
         del buffer[:head_length]
         self._searched = 0
         command = command.removesuffix("\r")
+        if not command.isalpha():  # another protocol, which would wait for an answer while we wait for a NUL
+            raise ProtocolError(f"{command[:40]!r} is not a STOMP command")
         headers = decode_headers(lines, self.version)
         self._body_limit = self._max_frame_bytes - head_length
         self._body_length = whole_number(headers, "content-length")

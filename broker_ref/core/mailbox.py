@@ -17,6 +17,8 @@ class Receiver(Protocol):
 
     def deliver(self, delivery: "Delivery") -> None: ...
 
+    def check_backlog(self) -> None: ...
+
     def fail(self, reason: str) -> None: ...
 
 
@@ -54,15 +56,15 @@ class Mailbox:
         self.unstored_bytes = 0
         self.rejections: dict[int, int] = {}  # has a key for each message that was delivered and came back
         self._cache: dict[int, bytes] = {}
-        self._cache_bytes = 0
+        self.cache_bytes = 0
 
     def append(self, entry: int, payload: bytes, stored: bool) -> None:
         self.ready.append(entry)
         if not stored:
             self._keep_unstored(entry, payload)
-        elif self.consumers and self._cache_bytes < CACHE_BYTES:
+        elif self.consumers and self.cache_bytes < CACHE_BYTES:
             self._cache[entry] = payload
-            self._cache_bytes += len(payload)
+            self.cache_bytes += len(payload)
 
     def put_back(self, deliveries: Collection[Delivery]) -> None:
         """Return messages to their places in the line."""
@@ -89,7 +91,7 @@ class Mailbox:
         """The first message, or None if its payload must be read from the store first."""
         entry = self.ready[0]
         if (payload := self._cache.pop(entry, None)) is not None:
-            self._cache_bytes -= len(payload)
+            self.cache_bytes -= len(payload)
             stored = True
         elif (payload := self.unstored.pop(entry, None)) is not None:
             self.unstored_bytes -= len(payload)
@@ -105,7 +107,7 @@ class Mailbox:
         return [entry for entry in ahead if entry not in self._cache and entry not in self.unstored]
 
     def accept_read(self, payloads: Mapping[int, bytes | None]) -> None:
-        if self._cache_bytes > 2 * CACHE_BYTES:
+        if self.cache_bytes > 2 * CACHE_BYTES:
             self.drop_cache()
         for entry, payload in payloads.items():
             if payload is None:
@@ -113,11 +115,11 @@ class Mailbox:
                     self.ready.remove(entry)
             elif self.consumers and entry not in self._cache:
                 self._cache[entry] = payload
-                self._cache_bytes += len(payload)
+                self.cache_bytes += len(payload)
 
     def drop_cache(self) -> None:
         self._cache.clear()
-        self._cache_bytes = 0
+        self.cache_bytes = 0
 
     def _keep_unstored(self, entry: int, payload: bytes) -> None:
         self.unstored[entry] = payload

@@ -1,8 +1,11 @@
 """What a client's headers ask for."""
 
+import hmac
+
 from onemaster.broker_ref.core import payloads
 from onemaster.broker_ref.core.broker import QUEUE, TOPIC, Publication
 from onemaster.broker_ref.core.frames import Frame, ProtocolError, whole_number
+from onemaster.broker_ref.settings import Settings
 
 MAX_DESTINATION_BYTES = 255
 MIN_HEART_BEAT = 100
@@ -24,6 +27,18 @@ def required(frame: Frame, header: str) -> str:
     if header not in frame.headers:
         raise ProtocolError(f"{frame.command} needs the header {header}")
     return frame.headers[header]
+
+
+def check_login(frame: Frame, settings: Settings) -> None:
+    if settings.client_login is None:
+        return
+    expected = {"login": settings.client_login, "passcode": settings.client_passcode or ""}
+    matches = [
+        hmac.compare_digest(frame.headers.get(header, "").encode(), value.encode())
+        for header, value in expected.items()
+    ]
+    if not all(matches):
+        raise ProtocolError("the login or the passcode is wrong")
 
 
 def destination_of(frame: Frame) -> str:

@@ -1,8 +1,6 @@
 """One client's conversation: STOMP's commands, in terms of the broker."""
 
-import hmac
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
 
 from onemaster.broker_ref.core import payloads
@@ -26,7 +24,14 @@ from onemaster.broker_ref.core.frames import (
 )
 from onemaster.broker_ref.core.mailbox import Consumer, Delivery, Mailbox
 from onemaster.broker_ref.core.recovery import DurableSubscription
-from onemaster.broker_ref.core.requests import destination_of, heart_beats, publication_of, required
+from onemaster.broker_ref.core.requests import (
+    check_login,
+    destination_of,
+    heart_beats,
+    publication_of,
+    required,
+)
+from onemaster.broker_ref.core.transactions import Transaction, Transactions
 
 MAX_SUBSCRIPTIONS = 1000
 DEFAULT_PREFETCH = 1000
@@ -34,13 +39,6 @@ MAX_PREFETCH = 32767
 
 _BURST_BYTES = 256 * 1024  # delivered before the connection is asked whether it still has room
 _ACK_MODES = ("auto", "client", "client-individual")
-
-
-@dataclass
-class Transaction:
-    publications: list[Publication] = field(default_factory=list)
-    settlements: list[Settlement] = field(default_factory=list)
-    size: int = 0
 
 
 class Session:
@@ -56,8 +54,7 @@ class Session:
         self._client_id: str | None = None
         self._consumers: dict[str, Consumer] = {}
         self._unacked: dict[int, Delivery] = {}
-        self._transactions: dict[str, Transaction] = {}
-        self._transaction_bytes = 0
+        self._transactions = Transactions(self._settings.max_transaction_size)
         self._delivered_bytes = 0  # of deliveries not yet settled, which keep their payloads
         self._writable = True
         self._unflushed_bytes = 0
@@ -97,8 +94,8 @@ class Session:
         if self.ended:
             return
         self.ended = True
-        for name in list(self._transactions):
-            self.roll_back(self._close_transaction(name))
+        for transaction in self._transactions.close_all():
+            self.roll_back(transaction)
         for name in list(self._consumers):
             self._cancel(name)
         if self._client_id is not None and self.broker.clients.get(self._client_id) is self:
@@ -130,6 +127,13 @@ class Session:
         data = payloads.message_frame(headers, delivery.payload, self._version)
         self._unflushed_bytes += len(data)
         self.broker.effects.append(Transmit(self.connection, data))
+
+    def check_backlog(self) -> None:
+        """Nothing stores what waits for a plain topic subscriber, so one that falls far behind is dropped."""
+        mailboxes = [each.mailbox for each in self._consumers.values() if not each.mailbox.durable]
+        limit = self._settings.max_pending_size
+        if sum(each.unstored_bytes + ENTRY_OVERHEAD * len(each.ready) for each in mailboxes) > limit:
+            self.fail(f"too slow: over maxPendingSize, {limit} bytes, is waiting on this connection's topics")
 
     def fail(self, reason: str, receipt: str | None = None) -> None:
         if self.ended:
@@ -196,7 +200,7 @@ class Session:
         version = max(offered.intersection(VERSIONS), default=None)
         if version is None:
             raise ProtocolError(f"the supported versions are {', '.join(VERSIONS)}")
-        self._check_login(headers.get("login", ""), headers.get("passcode", ""))
+        check_login(frame, self._settings)
         send_every, expect_every = (
             heart_beats(headers.get("heart-beat", "0,0")) if version != "1.0" else (0, 0)
         )
@@ -219,23 +223,13 @@ class Session:
             KeepHeartBeats(self.connection, send_every, expect_every),
         )
 
-    def _check_login(self, login: str, passcode: str) -> None:
-        if self._settings.client_login is None:
-            return
-        right_login = hmac.compare_digest(login.encode(), self._settings.client_login.encode())
-        right_passcode = hmac.compare_digest(
-            passcode.encode(), (self._settings.client_passcode or "").encode()
-        )
-        if not (right_login and right_passcode):
-            raise ProtocolError("the login or the passcode is wrong")
-
     def on_send(self, frame: Frame) -> None:
         receipt, name = frame.headers.get("receipt"), frame.headers.get("transaction")
         publication = publication_of(frame)
         if name is None:
             self.apply(self.broker.prepare((publication,)), receipt)
         else:
-            self.send_in(self._grow_transaction(name, len(publication.payload)), publication, receipt)
+            self.send_in(self._transactions.make_room(name, len(publication.payload)), publication, receipt)
 
     def send_in(self, transaction: Transaction, publication: Publication, receipt: str | None) -> None:
         transaction.publications.append(publication)
@@ -316,7 +310,7 @@ class Session:
         # A rejected message is written again, to the dead-letter queue.
         size = sum(ENTRY_OVERHEAD + (0 if accepted else len(delivery.payload)) for delivery in deliveries)
         name = headers.get("transaction")
-        transaction = None if name is None else self._grow_transaction(name, size)
+        transaction = None if name is None else self._transactions.make_room(name, size)
         for delivery in deliveries:
             del self._unacked[delivery.id], delivery.consumer.unacked[delivery.id]
         settlements = [Settlement(delivery, accepted) for delivery in deliveries]
@@ -356,15 +350,11 @@ class Session:
                 self.broker.dispatch(consumer.mailbox)
 
     def on_begin(self, frame: Frame) -> None:
-        name = required(frame, "transaction")
-        if name in self._transactions:
-            raise ProtocolError(f"the transaction {name!r} is already open")
-        self._transactions[name] = Transaction()
-        self._grow_transaction(name, len(name))
+        self._transactions.begin(required(frame, "transaction"))
         self.apply(Change(), frame.headers.get("receipt"))
 
     def on_commit(self, frame: Frame) -> None:
-        transaction = self._close_transaction(required(frame, "transaction"))
+        transaction = self._transactions.close(required(frame, "transaction"))
         self._delivered_bytes -= sum(len(delivery.payload) for delivery, _ in transaction.settlements)
         self.apply(self.commit(transaction), frame.headers.get("receipt"))
         self._refill()
@@ -373,7 +363,7 @@ class Session:
         return self.broker.prepare(transaction.publications, transaction.settlements)
 
     def on_abort(self, frame: Frame) -> None:
-        self.roll_back(self._close_transaction(required(frame, "transaction")))
+        self.roll_back(self._transactions.close(required(frame, "transaction")))
         self.apply(Change(), frame.headers.get("receipt"))
         self._refill()
 
@@ -390,26 +380,6 @@ class Session:
                 self.broker.give_back(consumer.mailbox, [delivery])
         for consumer in consumers:  # a cumulative ACK goes by this order
             consumer.unacked = dict(sorted(consumer.unacked.items()))
-
-    def _open_transaction(self, name: str) -> Transaction:
-        if name not in self._transactions:
-            raise ProtocolError(f"there is no open transaction {name!r}")
-        return self._transactions[name]
-
-    def _grow_transaction(self, name: str, size: int) -> Transaction:
-        transaction = self._open_transaction(name)
-        transaction.size += size + ENTRY_OVERHEAD
-        self._transaction_bytes += size + ENTRY_OVERHEAD
-        limit = self._settings.max_transaction_size
-        if self._transaction_bytes > limit:
-            raise ProtocolError(
-                f"this connection's open transactions are over maxTransactionSize, {limit} bytes"
-            )
-        return transaction
-
-    def _close_transaction(self, name: str) -> Transaction:
-        self._transaction_bytes -= self._open_transaction(name).size
-        return self._transactions.pop(name)
 
     def on_disconnect(self, frame: Frame) -> None:
         self.end()

@@ -6,7 +6,8 @@ from onemaster.broker_ref.assembly import Assembly, EndTerm
 from onemaster.broker_ref.core.broker import QUEUE, Broker, Change, Publication
 from onemaster.broker_ref.core.frames import Frame
 from onemaster.broker_ref.core.mailbox import Delivery
-from onemaster.broker_ref.core.session import Session, Transaction
+from onemaster.broker_ref.core.session import Session
+from onemaster.broker_ref.core.transactions import Transaction
 from onemaster.broker_ref.lockers.contract import Grant
 from onemaster.broker_ref.stores.contract import Operation, Put, Remove, Store, StoreWrapper
 

@@ -152,7 +152,7 @@ class Journal(Store):
             raise StoreError(f"{self._path(location.segment)} is cut short, at offset {location.offset}")
         return payload
 
-    # Compaction takes only the oldest segment. Then no removal is dropped while the put that it cancels remains.
+    # Compaction takes only the oldest segment, so a removal never goes before the put that it cancels.
 
     def _entries_to_move(self) -> list[Operation]:
         oldest = next(iter(self._sealed))

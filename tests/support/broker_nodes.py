@@ -25,12 +25,13 @@ class BrokerNode:
     def __init__(self, folder, name, settings, mutant=None):
         self._ports = ReservedPort(), ReservedPort()
         self.address, self.status_address = (port.address for port in self._ports)
+        leased = "dataSource" in settings and settings.get("locker") != "row"
         self.settings = {
             "brokerName": name,
             "listen": f"stomp://{self.address}",
             "statusListen": f"http://{self.status_address}",
             "lockKeepAlivePeriod": 100,
-            "lockAcquireSleepInterval": 2000 if settings.get("locker") == "lease" else 50,
+            "lockAcquireSleepInterval": 2000 if leased else 50,
             **settings,
         }
         self._config, self._log = folder / f"{name}.toml", folder / f"{name}.log"
