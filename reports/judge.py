@@ -7,6 +7,7 @@ from typing import Literal
 from onemaster.reports.checks import CHECKS
 from onemaster.reports.checks.check import Finding
 from onemaster.reports.checks.evidence import Evidence
+from onemaster.reports.checks.promises import is_well_formed
 from onemaster.reports.events import Event
 from onemaster.reports.measures import measure
 
@@ -30,8 +31,7 @@ class Judgement:
 def judge(events: Iterable[Event], *, drained: bool = False, settle: float | None = None) -> Judgement:
     """Apply every check. The events alone decide, so a stored history gives the same verdict again."""
     evidence = Evidence(events, drained=drained, settle=settle)
-    claims = evidence.named("claim") if evidence.from_suite else ()
-    claimed = {name for claim in claims for name in claim.extra["checks"]}
+    claimed = set(_claimed(evidence))
     findings: list[Finding] = []
     doubts = list(_gaps_in(evidence))
     for name, check in CHECKS.items():
@@ -49,10 +49,22 @@ def judge(events: Iterable[Event], *, drained: bool = False, settle: float | Non
     )
 
 
+def _claimed(evidence: Evidence) -> Iterator[str]:
+    """The checks that the scenario named, or made a promise of."""
+    if not evidence.from_suite:
+        return
+    for claim in evidence.named("claim"):
+        checks = claim.extra.get("checks")
+        yield from map(str, checks if isinstance(checks, list) else [checks])
+    yield from (str(promise.extra.get("check")) for promise in evidence.named("expect"))
+
+
 def _gaps_in(evidence: Evidence) -> Iterator[str]:
     if evidence.from_suite:
         troubles = [str(each.extra.get("reason")) for each in evidence.named("inconclusive")]
         yield from troubles
+        if not all(map(is_well_formed, evidence.named("expect"))):
+            yield "an expect event lacks a field, or has one of the wrong type"
         if not evidence.named("end"):
             yield "the history has no end: its run was interrupted"
         elif not evidence.drained and not troubles:

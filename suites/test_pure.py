@@ -148,7 +148,7 @@ def test_only_the_right_password_replicates(cluster: Cluster, traffic: Traffic) 
     cluster.await_master(other_than=master)
     cluster.recover_from(slave)
 
-    slave.stop()
+    slave.stop(promptly=False)
     slave.configure(password="wrong horse")
     with slave.serving_no_one():
         slave.launch()

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from onemaster.topologies.local.mysql_install import ensure_mysql
@@ -16,3 +18,20 @@ def mysql_url():
 
     yield new_url
     server.close()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _refuse_skips_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _refuse_skips_in_ci((yield))
+
+
+def _refuse_skips_in_ci(report):
+    """CI installs all that the tests need, so a skip there means that its set-up has rotted."""
+    if report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"CI expects no skip: {report.longrepr[2]}"
+    return report

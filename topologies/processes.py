@@ -138,6 +138,13 @@ class Process:
         self._child.send_signal(signal.SIGCONT)
         wait_for(f"process {self.pid} to wake", lambda: "T" not in self._thread_states(), _SIGNAL_SECONDS)
 
+    def starved_seconds(self) -> float:
+        """For how long, in all, its main thread has been ready to run and given no processor."""
+        try:
+            return int(Path(f"/proc/{self.pid}/schedstat").read_text().split()[1]) / 1e9
+        except OSError:
+            return 0.0
+
     def _thread_states(self) -> set[str]:
         states = set()
         for stat in Path(f"/proc/{self.pid}/task").glob("*/stat"):

@@ -115,6 +115,9 @@ class Host(Protocol):
     def pause(self) -> None: ...
     def resume(self) -> None: ...
     def role(self) -> RoleReport | None: ...
+    def starved_seconds(self) -> float:
+        """For how long, since its last start, the node has waited for a processor."""
+
     def output(self) -> str:
         """What the node has logged since its last start."""
 

@@ -57,12 +57,17 @@ class Evidence:
         return sorted(filter(changes_the_store, receipts), key=lambda event: event.ts)
 
     def story_of(self, dest: str | None, id: str | None) -> list[Event]:
-        return [event for event in self.events if event.id == id and event.dest == dest]
+        about = (event for event in self.events if event.id == id and event.dest == dest)
+        return [event for event in about if event.event in spelling.MESSAGE_EVENTS]
 
     def lag_within(self, since: int, until: int) -> int:
-        """For how long the harness itself was not running, in microseconds."""
-        lags = filter(_is_timed, self.named("harness_lag"))
-        return sum(max(0, min(lag.ts, until) - max(began(lag), since)) for lag in lags)
+        """For how many microseconds the harness, or some node, was kept off the processor."""
+        total, counted_to = 0, since
+        for lag in sorted(filter(_is_timed, self.named("harness_lag")), key=began):
+            start, end = max(began(lag), counted_to), min(lag.ts, until)
+            if end > start:
+                total, counted_to = total + end - start, end
+        return total
 
 
 def changes_the_store(event: Event) -> bool:

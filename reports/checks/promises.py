@@ -7,6 +7,13 @@ from onemaster.reports.checks.check import Check, Outcome, Violation, seconds
 from onemaster.reports.checks.evidence import Evidence, began
 from onemaster.reports.events import Event
 
+_SHAPE: dict[str, type] = {"check": str, "nodes": list, "since": int, "until": int}
+_EXTRA_SHAPES: dict[str, dict[str, type]] = {
+    "keeps_role": {"ordeal_end": int, "margin": int},
+    "role_reported": {"slave": bool},
+    "names_unsafe_settings": {"settings": list},
+}
+
 
 class Doubt(str):
     """Why a promise can be neither confirmed nor refuted."""
@@ -44,14 +51,16 @@ class Promise:
         )
 
     def missed_by_lag(self, evidence: Evidence, happened: Event | None) -> Doubt | None:
-        """A deadline says nothing of the broker if the whole machine stood still for the excess."""
+        """A deadline says nothing of the broker if the machine was overloaded for all of the excess."""
         lag = evidence.lag_within(self.since, happened.ts if happened else self.until)
         excess = happened.ts - self.until if happened else (self.until - self.since) // 2
         return machine_stalled(lag) if lag and lag >= excess else None
 
 
 def machine_stalled(lag: int) -> Doubt:
-    return Doubt(f"the machine stalled for {seconds(lag)}, so timing cannot be judged; try --time-scale=2")
+    return Doubt(
+        f"the machine was overloaded for {seconds(lag)}, so timing cannot be judged; try --time-scale=2"
+    )
 
 
 def promises_of(evidence: Evidence, name: str) -> list[Promise]:
@@ -60,8 +69,18 @@ def promises_of(evidence: Evidence, name: str) -> list[Promise]:
     return [
         Promise(event, tuple(event.extra["nodes"]), event.extra["since"], event.extra["until"])
         for event in evidence.named("expect")
-        if event.extra.get("check") == name
+        if event.extra.get("check") == name and is_well_formed(event)
     ]
+
+
+def is_well_formed(event: Event) -> bool:
+    """Whether an `expect` event has all that its check reads. An edited history may not."""
+    shape = _SHAPE | _EXTRA_SHAPES.get(str(event.extra.get("check")), {})
+    values = {name: event.extra.get(name) for name in shape}
+    lists = (value for value in values.values() if isinstance(value, list))
+    return all(type(values[name]) is kind for name, kind in shape.items()) and all(
+        isinstance(item, str) for each in lists for item in each
+    )
 
 
 def promise_check(

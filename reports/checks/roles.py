@@ -42,7 +42,7 @@ def takes_over(evidence: Evidence, promise: Promise) -> Violation | Doubt | None
 
 @promise_check("A healthy master keeps its role")
 def keeps_role(evidence: Evidence, promise: Promise) -> Violation | Doubt | None:
-    """`since` is a receipt's time and `until` is when the master was to have confirmed once more."""
+    """After `ordeal_end` it must confirm once more. `margin` is about how long it may go without running."""
     during = [each for each in evidence.confirmations if promise.since <= each.ts <= promise.until]
     own = [each for each in during if each.node in promise.nodes]
     rivals = [each for each in during if each.node not in promise.nodes and began(each) >= promise.since]
@@ -58,7 +58,10 @@ def keeps_role(evidence: Evidence, promise: Promise) -> Violation | Doubt | None
     ]
     if not (rivals or dropped) and afterwards:
         return None
-    if lag := evidence.lag_within(promise.since, promise.until):
+    # A master can lose its role only through lag that came just before.
+    lost_at = min((each.ts for each in (*rivals, *dropped)), default=promise.until)
+    margin = promise.event.extra["margin"]
+    if (lag := evidence.lag_within(lost_at - 2 * margin, lost_at)) > margin // 2:
         return machine_stalled(lag)
     if rivals:
         return promise.broken(f"{rivals[0].node} took the role from {promise.who}.", *own[:1], rivals[0])
@@ -85,14 +88,10 @@ def steps_down(evidence: Evidence, promise: Promise) -> Violation | Doubt | None
 
 @promise_check("A slave serves no client")
 def slave_closed(evidence: Evidence, promise: Promise) -> Violation | Doubt | None:
-    if admitted := promise.inside(evidence.timed("connect")):
-        confirmed = promise.inside(evidence.confirmations)
-        deed = (
-            "let a client in, and confirmed its request" if confirmed else "answered CONNECT with CONNECTED"
-        )
-        return promise.broken(
-            f"{admitted[0].node} {deed}, when it was to serve no one.", admitted[0], *confirmed[:1]
-        )
+    admitted, confirmed = promise.inside(evidence.timed("connect")), promise.inside(evidence.confirmations)
+    if witness := [*admitted[:1], *confirmed[:1]]:
+        deed = "confirmed a request" if confirmed else "answered CONNECT with CONNECTED"
+        return promise.broken(f"{witness[-1].node} {deed}, when it was to serve no one.", *witness)
     knocked = {knock.node for knock in promise.inside(evidence.timed("knock"))}
     if untried := [node for node in promise.nodes if node not in knocked]:
         return Doubt(f"no client knocked at {untried[0]} while it was to be closed")

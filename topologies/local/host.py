@@ -66,6 +66,9 @@ class LocalHost:
     def role(self) -> RoleReport | None:
         return self._driver.role(self.plan)
 
+    def starved_seconds(self) -> float:
+        return self._process.starved_seconds() if self._process and self.running else 0.0
+
     def output(self) -> str:
         return self._process.output() if self._process else ""
 

@@ -1,0 +1,38 @@
+# Each target does all of its own set-up. It needs only Python 3.11 or later, and make.
+PYTHON ?= python3
+BIN := .venv/bin
+PINS := pyproject.toml constraints.txt
+INSTALL := PIP_CONSTRAINT=constraints.txt $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: conformance test lint mutants clean
+
+conformance: .venv/suite.installed
+	$(BIN)/pytest suites/ --topology=lease-db $(ARGS)
+
+test: .venv/dev.installed
+	$(BIN)/pytest $(ARGS)
+
+mutants: .venv/suite.installed
+	$(BIN)/onemaster mutants $(ARGS)
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+clean:
+	rm -rf .venv build .pkg/*.egg-info
+
+.venv/suite.installed: EXTRAS :=
+.venv/dev.installed: EXTRAS := [audit,allure,dev]
+
+# Under a lock, so that two runs which start at once in a fresh clone install only once.
+.venv/suite.installed .venv/dev.installed: $(PINS)
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "onemaster needs Python 3.11 or later: try make PYTHON=python3.11")'
+	@mkdir -p .venv
+	@flock .venv/lock sh -ec '[ $@ -nt pyproject.toml ] && [ $@ -nt constraints.txt ] && exit; \
+		echo "Installing onemaster$(EXTRAS) into .venv"; \
+		[ -x $(BIN)/pip ] || $(PYTHON) -m venv .venv; \
+		$(INSTALL) --editable ".$(EXTRAS)"; \
+		touch .venv/suite.installed $@'

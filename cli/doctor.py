@@ -1,0 +1,82 @@
+"""`onemaster doctor`: what this machine can run, and how to get the rest. It installs nothing."""
+
+import argparse
+import importlib.metadata
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+
+from onemaster.cli.outcome import PASSED, print_json
+from onemaster.topologies import java
+from onemaster.topologies.catalog import TOPOLOGIES
+from onemaster.topologies.errors import SetupError
+from onemaster.topologies.local import faketime, mysql_install
+from onemaster.topologies.local.faulty_disk import why_no_fuse
+from onemaster.topologies.local.runtime import LocalRuntime
+from onemaster.topologies.runtime import Layout
+from onemaster.topologies.user_cache import cache_root
+
+_ON_FIRST_USE = "installed into the cache on first use, with no root; or install {} yourself"
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    needed_for: str
+    found: bool
+    detail: str
+    """What was found, or how to get it."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    no_fuse = why_no_fuse()
+    parts = [
+        _part("MySQL or MariaDB", "lease-db, db-lock", _database, _ON_FIRST_USE.format("mariadb-server")),
+        _part("libfaketime", "LEASE-3", faketime.find_faketime, _ON_FIRST_USE.format("faketime")),
+        Part("FUSE", "MSG-7, MSG-9, FILE-2", no_fuse is None, no_fuse or "it mounts"),
+        _part(
+            "PySpark",
+            "onemaster audit",
+            lambda: _version("pyspark"),
+            "pip install '.[audit]' in the checkout",
+        ),
+        _part("Java", "onemaster audit", java.find_java, _ON_FIRST_USE.format("a JDK")),
+        _part("allure-pytest", "--alluredir", lambda: _version("allure-pytest"), "pip install allure-pytest"),
+    ]
+    obstacles = {name: LocalRuntime().missing(topology, Layout()) for name, topology in TOPOLOGIES.items()}
+    if arguments.json:
+        topologies = [{"name": name, "runs": not why, "reason": why} for name, why in obstacles.items()]
+        print_json(
+            {"parts": [asdict(part) for part in parts], "topologies": topologies, "cache": str(cache_root())}
+        )
+        return PASSED
+    for part in parts:
+        print(f"{'found' if part.found else 'missing':<8} {part.name} (for {part.needed_for}): {part.detail}")
+    print()
+    for name, why in obstacles.items():
+        print(f"{'no' if why else 'runs':<8} {name}{f' {why}' if why else ''}")
+    print(f"\nCache: {cache_root()}")
+    return PASSED
+
+
+def _part(name: str, needed_for: str, find: Callable[[], object], advice: str) -> Part:
+    try:
+        found = find()
+    except SetupError as error:
+        return Part(name, needed_for, False, str(error))
+    return Part(name, needed_for, bool(found), str(found or advice))
+
+
+def _database() -> str | None:
+    program = mysql_install.find_mysql()
+    return f"{program.version}, {program.path}" if program else None
+
+
+def _version(distribution: str) -> str | None:
+    try:
+        return importlib.metadata.version(distribution)
+    except importlib.metadata.PackageNotFoundError:
+        return None

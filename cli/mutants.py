@@ -1,0 +1,53 @@
+"""`onemaster mutants`: run each planted bug against its requirement, and count the catches."""
+
+import argparse
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from onemaster.broker_ref.mutants import MUTANTS
+from onemaster.cli.outcome import INCONCLUSIVE, PASSED, VIOLATION, print_json, refuse
+from onemaster.fixtures.running.matrix import Quarry, Tally, hunt
+from onemaster.fixtures.running.options import MAX_REPEAT, new_run_folder
+from onemaster.topologies.errors import SetupError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("names", nargs="*", metavar="MUTANT", help="only these (default: all)")
+    add("--repeat", type=int, default=1, metavar="N", help="run each N times")
+    add("--time-scale", metavar="X", help="multiply every period and deadline, for a slow machine")
+    add("--run-dir", type=Path, metavar="DIR", help="holds a run folder per mutant (default: below runs/)")
+    add("--json", action="store_true", help="print the result as JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if unknown := [name for name in arguments.names if name not in MUTANTS]:
+        return refuse(f"there is no mutant {unknown[0]!r}. Choose from: {', '.join(MUTANTS)}")
+    if not 1 <= arguments.repeat <= MAX_REPEAT:
+        return refuse(f"--repeat: {arguments.repeat} is not a whole number from 1 to {MAX_REPEAT}")
+    chosen = (MUTANTS[name] for name in dict.fromkeys(arguments.names or MUTANTS))
+    quarries = [Quarry(each.name, each.topology, each.requirement, each.check) for each in chosen]
+    folder = arguments.run_dir or new_run_folder()
+    options = [] if arguments.time_scale is None else [f"--time-scale={arguments.time_scale}"]
+    tallies = []
+    try:
+        for tally in hunt(quarries, arguments.repeat, folder, options):
+            tallies.append(tally)
+            print(_row(tally), file=sys.stderr if arguments.json else sys.stdout, flush=True)
+    except SetupError as error:
+        return refuse(error)
+    if arguments.json:
+        print_json({"mutants": [asdict(tally) for tally in tallies]})
+    else:
+        always = sum(tally.caught == arguments.repeat for tally in tallies)
+        print(f"{always} of {len(tallies)} mutants were caught every time. Run folders: {folder}")
+    if any(tally.caught < tally.runs for tally in tallies):
+        return VIOLATION
+    return PASSED if all(tally.runs for tally in tallies) else INCONCLUSIVE
+
+
+def _row(tally: Tally) -> str:
+    score = f"{tally.caught}/{tally.runs}" if tally.runs else "skipped"
+    remark = f"  {'MISSED: ' if tally.runs else ''}{tally.reason}" if tally.reason else ""
+    return f"{tally.name:<30} {tally.topology:<18} {tally.requirement:<8} {tally.check:<20} {score}{remark}"

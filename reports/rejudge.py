@@ -1,0 +1,60 @@
+"""Judges stored histories: each scenario's on its own, and all other files as one log."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from onemaster.reports.history import History, history_files, read_history
+from onemaster.reports.judge import Judgement, Verdict, judge
+
+_UNREADABLE_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Rejudged:
+    name: str
+    judgement: Judgement
+    events: int
+    unreadable: int
+    origin: int
+
+
+def rejudge(paths: Sequence[Path], *, drained: bool = False, settle: float | None = None) -> list[Rejudged]:
+    """Raises HistoryError if a path cannot be read at all."""
+    judged = []
+    for name, history in _separate_histories(paths):
+        judgement = judge(history.events, drained=drained, settle=settle)
+        if lines := history.unreadable:
+            shown = "; ".join(map(str, lines[:_UNREADABLE_SHOWN]))
+            judgement = replace(
+                judgement, doubts=[*judgement.doubts, f"unreadable lines: {len(lines):,} ({shown})"]
+            )
+        judged.append(Rejudged(name, judgement, len(history.events), len(lines), history.events[0].ts))
+    return judged
+
+
+def overall(histories: Sequence[Rejudged]) -> Verdict:
+    verdicts = {each.judgement.verdict for each in histories}
+    return "fail" if "fail" in verdicts else "pass" if verdicts == {"pass"} else "inconclusive"
+
+
+def _separate_histories(paths: Sequence[Path]) -> Iterator[tuple[str, History]]:
+    """Scenarios run side by side and reuse node names, so read as one log they would show two masters.
+
+    A single scenario stays with the other files, which may be the rest of its history.
+    """
+    files = list({os.path.realpath(file): file for path in paths for file in history_files(path)}.values())
+    histories = [(str(file), read_history(file)) for file in files]
+    if sum(_is_a_scenario(history) for _, history in histories) > 1:
+        yield from (each for each in histories if _is_a_scenario(each[1]))
+        histories = [each for each in histories if not _is_a_scenario(each[1])]
+    if histories:
+        events = sorted((event for _, each in histories for event in each.events), key=lambda event: event.ts)
+        unreadable = [line for _, each in histories for line in each.unreadable]
+        more = f" and {len(histories) - 1} more" if histories[1:] else ""
+        yield histories[0][0] + more, History(events, unreadable)
+
+
+def _is_a_scenario(history: History) -> bool:
+    return any(event.event == "start" and "scenario" in event.extra for event in history.events)

@@ -1,0 +1,37 @@
+import importlib
+import pkgutil
+import re
+
+import onemaster.suites
+from onemaster.fixtures.marks import REQUIREMENT_MARK
+from onemaster.fixtures.requirements import REQUIREMENTS
+from onemaster.reports.checks import CHECKS
+from onemaster.topologies.catalog import SHARED_NFS, TOPOLOGIES
+from support.suite_runs import CHECKOUT
+
+
+def test_every_requirement_has_a_scenario_on_each_of_its_local_topologies():
+    covered = set()
+    for module in pkgutil.iter_modules(onemaster.suites.__path__, "onemaster.suites."):
+        for function in vars(importlib.import_module(module.name)).values():
+            for mark in getattr(function, "pytestmark", ()):
+                if mark.name == REQUIREMENT_MARK:
+                    covered |= {(mark.args[0], topology) for topology in mark.args[1]}
+    wanted = {
+        (id, name)
+        for id, requirement in REQUIREMENTS.items()
+        for name, topology in TOPOLOGIES.items()
+        if requirement.applies_to(topology) and topology is not SHARED_NFS
+    }
+    assert wanted - covered == set()
+
+
+def test_the_docs_list_every_requirement_with_its_topologies():
+    rows = re.findall(
+        r"^\| ([A-Z]+-\d+) \| ([FNDLP ]+) \|", (CHECKOUT / "docs/requirements.md").read_text(), re.M
+    )
+    assert {id: on.replace(" ", "") for id, on in rows} == {id: each.on for id, each in REQUIREMENTS.items()}
+
+
+def test_the_docs_describe_every_check():
+    assert set(re.findall(r"^\| `(\w+)` \|", (CHECKOUT / "docs/checks.md").read_text(), re.M)) == set(CHECKS)

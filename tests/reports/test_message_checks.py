@@ -1,0 +1,115 @@
+import pytest
+
+from onemaster.reports.checks import (
+    atomic_transactions,
+    intact,
+    no_duplicates,
+    no_loss,
+    no_phantoms,
+    not_early,
+    ordered,
+)
+from support.histories import QUEUE, consumed, event, examine, sent
+
+
+def ids(outcome):
+    return [id for violation in outcome.violations for id in violation.ids]
+
+
+def delivered(id, seconds, **fields):
+    return event(seconds, "deliver", id=id, dest=QUEUE, **fields)
+
+
+def test_lost_abandoned_and_stranded_messages_are_each_named():
+    outcome = examine(
+        no_loss,
+        *(sent(id, "A", 1, 2) for id in ("fine", "gone", "left", "late")),
+        sent("unsure", "A", 1),
+        consumed("fine", 3),
+        delivered("left", 3),
+        [event(9, name, id="late", dest=QUEUE, cold=True) for name in ("deliver", "ack", "ack_ok")],
+    )
+    assert ids(outcome) == ["gone", "left", "late"]
+    assert [each.event for each in outcome.violations[0].witness] == ["send", "send_ok"]
+
+
+def test_nothing_is_lost_until_the_drain_has_finished():
+    assert not examine(no_loss, sent("m", "A", 1, 2), drained=False).violations
+
+
+def test_a_second_confirmed_ack_is_a_duplicate_unless_the_message_was_resent():
+    twice = sent("m", "A", 1, 2), consumed("m", 5), consumed("m", 6)
+    assert ids(examine(no_duplicates, *twice)) == ["m"]
+    assert ids(examine(no_duplicates, *twice, sent("m", "B", 3, 4))) == []
+
+
+def test_a_delivery_that_no_one_sent_is_a_phantom():
+    assert ids(examine(no_phantoms, sent("m", "A", 1), consumed("m", 3), consumed("ghost", 4))) == ["ghost"]
+
+
+def test_a_changed_body_is_found():
+    outcome = examine(
+        intact,
+        sent("whole", "A", 1, 2, checksum="aa"),
+        sent("cut", "A", 1, 2, checksum="bb", size=70000),
+        consumed("whole", 3, checksum="aa"),
+        consumed("cut", 3, checksum="cc", size=65536),
+    )
+    assert ids(outcome) == ["cut"]
+    assert "70000 bytes were sent, and 65536 came" in outcome.violations[0].message
+
+
+@pytest.mark.parametrize(
+    ("arrivals", "overtaken"), [("123", []), ("132", ["2"]), ("321", ["2", "1"]), ("12123", []), ("13", [])]
+)
+def test_only_first_deliveries_must_keep_their_order(arrivals, overtaken):
+    sends = [sent(str(n), "A", n, n + 0.5, ordered=True) for n in (1, 2, 3)]
+    assert (
+        ids(examine(ordered, *sends, [delivered(id, 10 + n) for n, id in enumerate(arrivals)])) == overtaken
+    )
+
+
+def test_a_send_in_doubt_may_arrive_out_of_turn():
+    sends = sent("1", "A", 1, ordered=True), sent("2", "A", 2, 3, ordered=True)
+    assert not examine(ordered, *sends, delivered("2", 4), delivered("1", 5)).violations
+
+
+@pytest.mark.parametrize(("arrival", "early"), [(4.0, ["m"]), (5.0, []), (9.0, [])])
+def test_a_scheduled_message_is_early_only_before_it_is_due(arrival, early):
+    assert ids(examine(not_early, sent("m", "A", 1, 2, due=5), delivered("m", arrival))) == early
+
+
+def transaction(*, sends_arrive, acks_hold, failed=False):
+    events = [*sent("in", "A", 0.1, 0.2), delivered("in", 0.3), event(1, "ack", id="in", dest=QUEUE, tx="t")]
+    for id in ("out1", "out2"):
+        events += sent(id, "A", 1, tx="t")
+        events += [event(2, "send_fail", id=id, dest=QUEUE, tx="t")] if failed else []
+    events += [event(2, "ack_fail", id="in", dest=QUEUE, tx="t")] if failed else []
+    for id in [*sends_arrive, *([] if acks_hold else ["in"])]:
+        events += consumed(id, 5)
+    return events
+
+
+@pytest.mark.parametrize(
+    ("sends_arrive", "acks_hold", "failed", "atomic"),
+    [
+        (["out1", "out2"], True, False, True),
+        ([], False, False, True),
+        ([], False, True, True),
+        (["out1"], True, False, False),
+        (["out1", "out2"], False, False, False),
+        ([], True, False, False),
+        (["out1", "out2"], True, True, False),
+    ],
+)
+def test_a_transaction_is_all_or_nothing(sends_arrive, acks_hold, failed, atomic):
+    outcome = examine(
+        atomic_transactions, transaction(sends_arrive=sends_arrive, acks_hold=acks_hold, failed=failed)
+    )
+    assert outcome.examined == 1
+    assert (not outcome.violations) == atomic
+
+
+def test_a_transaction_is_not_judged_without_a_drain():
+    outcome = examine(atomic_transactions, transaction(sends_arrive=["out1"], acks_hold=True), drained=False)
+    assert (outcome.examined, outcome.violations) == (0, [])
