@@ -53,7 +53,7 @@ def read_history(*paths: Path) -> History:
         raise HistoryError("no history was named")
     history = History()
     # A file named twice would make every message in it look duplicated.
-    files = {os.path.realpath(file): file for path in paths for file in _files(Path(path))}
+    files = {os.path.realpath(file): file for path in paths for file in history_files(Path(path))}
     for file in files.values():
         try:
             _read_file(file, history)
@@ -63,7 +63,7 @@ def read_history(*paths: Path) -> History:
     return history
 
 
-def _files(path: Path) -> Iterator[Path]:
+def history_files(path: Path) -> Iterator[Path]:
     if not os.path.isdir(path):
         yield path
         return
