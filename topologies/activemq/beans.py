@@ -9,6 +9,7 @@ from onemaster.topologies.activemq.model import Doubt, Undecided
 from onemaster.topologies.activemq.xml_tree import Element
 
 MAX_LINKS = 20
+MAX_STEPS = 50_000
 
 _ACTIVEMQ_NAMESPACES = ("http://activemq.apache.org/schema/core", "http://activemq.org/config/1.0", "")
 _PROPERTY_NAMESPACE = "http://www.springframework.org/schema/p"
@@ -73,6 +74,7 @@ class Bean:
 class Beans:
     def __init__(self, file: str, root: Element) -> None:
         self._file = file
+        self._steps = 0
         self._elements = root.walk()
         self._named: dict[str, list[Element]] = defaultdict(list)
         for element in self._elements:
@@ -102,6 +104,7 @@ class Beans:
         return [each for each in members if each.name not in ("null", "description")]
 
     def bean(self, element: Element) -> Bean:
+        self._spend(element)
         if element.name != "bean":
             kind = "broker" if element.name == "brokerService" else element.name
             return Bean(kind, element.line, tuple(_tag_properties(element)), is_tag=True)
@@ -129,6 +132,7 @@ class Beans:
 
     def _follow(self, element: Element) -> Element:
         for _ in range(MAX_LINKS):
+            self._spend(element)
             if element.name == "alias":
                 element = self._find(element.get("name"), element.line)
             elif element.name == "ref":
@@ -138,6 +142,13 @@ class Beans:
             else:
                 return element
         raise self._endless(element)
+
+    def _spend(self, element: Element) -> None:
+        """References let a small file visit one large bean over and over."""
+        self._steps += 1 + len(element.attributes) + len(element.children)
+        if self._steps > MAX_STEPS:
+            cause = f"following its beans takes more steps than the limit of {MAX_STEPS}"
+            raise ConfigError(self._file, element.line, cause)
 
     def _endless(self, element: Element) -> ConfigError:
         cause = f"beans refer to one another in a circle, or in a chain of more than {MAX_LINKS}"

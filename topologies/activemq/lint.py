@@ -46,9 +46,12 @@ class Report:
 
 def lint(configs: Sequence[BrokerConfig]) -> Report:
     findings: list[Finding] = []
+    notes: list[Note] = []
     held_up: dict[Doubt, list[Rule]] = defaultdict(list)
     for position, config in enumerate(configs):
         node = Node(config, configs[:position], configs[position + 1 :])
+        notes += (*config.notes, *leases.unseen_timeout(config))
+        notes += (*storage.unseen_places(node), *scheduler.unseen_mount(config))
         for rule in RULES:
             for mistakes in _trials(rule, node):
                 try:
@@ -57,8 +60,6 @@ def lint(configs: Sequence[BrokerConfig]) -> Report:
                 except Undecided as undecided:
                     held_up[undecided.doubt].append(rule)
     findings += (_undecided(doubt, rules) for doubt, rules in held_up.items())
-    notes = [note for config in configs for note in (*config.notes, *leases.unseen_timeout(config))]
-    notes += _uncompared_databases(configs)
     files = [config.file for config in configs]
     # A file given twice stands for two nodes, but its own mistakes are told once.
     return Report(
@@ -86,13 +87,3 @@ def _undecided(doubt: Doubt, rules: list[Rule]) -> Finding:
     return Finding(
         doubt.file, doubt.line, UNDECIDED, Severity.INCONCLUSIVE, rules[0].requirement, message, doubt.fix
     )
-
-
-def _uncompared_databases(configs: Sequence[BrokerConfig]) -> list[Note]:
-    message = "The database's address is not known, so it was not compared with the other nodes'."
-    databases = [(each.file, each.store.value.database) for each in configs if each.store.known]
-    return [
-        Note(file, database.line, message)
-        for file, database in databases
-        if len(configs) > 1 and database and not database.embedded and database.address is None
-    ]

@@ -123,7 +123,7 @@ def _scheduler(settings: Settings, broker: Bean, enabled: Setting[bool], default
             return Scheduler(enabled, replace(default, line=store.line), in_memory=True)
         if store.kind != "kahaDBJobScheduler":
             raise settings.unknown(store, "scheduler store")
-        return Scheduler(enabled, settings.read(store, "directory", str, "delayedDB"))
+        return Scheduler(enabled, settings.read(store, "directory", str, "activemq-data/delayedDB"))
 
     if holder := broker.last("jobSchedulerStore"):
         own = settings.part(holder, Bean("kahaDBJobScheduler", holder.line), of_store).content

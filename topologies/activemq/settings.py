@@ -39,9 +39,9 @@ def flag(text: str) -> bool:
 
 
 def strict_flag(text: str) -> bool:
-    """For the flags of `<broker>`, where ActiveMQ would take `yes` or `1` to mean false."""
+    """For the flags of `<broker>`, where ActiveMQ refuses `yes` and `1`."""
     if text.lower() not in ("true", "false"):
-        raise ValueError("true or false (ActiveMQ reads anything else here as false)")
+        raise ValueError("true or false")
     return text.lower() == "true"
 
 
@@ -54,6 +54,7 @@ class Settings:
         self.notes: list[Note] = []
         separator = ":-" if root.name == "blueprint" else ":"
         self._placeholders = Placeholders(values, _declared_defaults(file, root), separator)
+        self._may_fill_placeholders = any(map(_may_fill_placeholders, root.walk()))
 
     def read(
         self, bean: Bean, name: str, convert: Callable[[str], T], default: T, *aliases: str
@@ -77,6 +78,9 @@ class Settings:
             return self._doubtful(found, filled.text, reason, fix)
         if filled.text.startswith("ENC("):
             return self._doubtful(found, "", f"{found.name} is encrypted", _PLAIN_VALUE)
+        if filled.lookups and not self._may_fill_placeholders:
+            message = "This file declares no placeholder configurer, without which ActiveMQ fills in nothing."
+            self.note(found.line, message)
         for name in filled.defaulted:
             self.note(found.line, f"{found.name} was judged with this file's default for ${{{name}}}.")
         try:
@@ -132,6 +136,10 @@ def below(directory: Setting[str], name: str, *parts: Setting[str] | str) -> Set
         Setting(name, directory.line, each, False, each) if isinstance(each, str) else each for each in parts
     ]
     return replace(joined(name, "/", directory, *steps), given=False)
+
+
+def _may_fill_placeholders(element: Element) -> bool:
+    return element.name in ("property-placeholder", "import") or element.get("class").endswith("Configurer")
 
 
 def _declared_defaults(file: str, root: Element) -> dict[str, str]:

@@ -107,6 +107,8 @@ def _locker(
 ) -> Locker:
     if locker.kind not in _LOCKERS:
         raise settings.unknown(locker, "locker")
+    if misplaced := locker.last(KEEP_ALIVE):
+        settings.note(misplaced.line, f"ActiveMQ refuses {KEEP_ALIVE} here: it belongs on <{adapter.kind}>.")
     holder = adapter.last("locker", "databaseLocker")
     # These setters of the adapter pass the interval to whichever locker it has at that moment.
     passed_on = adapter.last(LOCK_INTERVAL, "databaseLockedWaitDelay")

@@ -9,7 +9,9 @@ from onemaster.topologies.activemq.files import ConfigError
 
 MAX_DEPTH = 100
 MAX_ELEMENTS = 20_000
+MAX_ATTRIBUTES = 500
 
+_SEPARATOR = "\x1f"  # no XML text can hold it
 _DECLARATION = re.compile(r"\s*<\?xml\s[^>]*\?>")
 _TAG_NAME = re.compile(rb"<[^\s/>]+")
 _ATTRIBUTE = re.compile(rb"""\s+([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
@@ -65,7 +67,7 @@ class _Builder:
         self._document = Element("", "", 0, [])
         self._open: list[tuple[Element, list[str]]] = [(self._document, [])]
         self._count = 0
-        self._parser = expat.ParserCreate("utf-8", " ")
+        self._parser = expat.ParserCreate("utf-8", _SEPARATOR)
 
     def build(self) -> Element:
         parser = self._parser
@@ -98,6 +100,8 @@ class _Builder:
             raise self._refusal(f"elements nest deeper than the limit of {MAX_DEPTH}")
         if self._count > MAX_ELEMENTS:
             raise self._refusal(f"there are more elements than the limit of {MAX_ELEMENTS}")
+        if len(given) > MAX_ATTRIBUTES:
+            raise self._refusal(f"an element has more attributes than the limit of {MAX_ATTRIBUTES}")
         attributes = [
             Attribute(*_split(name), text, line)
             for (name, text), line in zip(given.items(), self._attribute_lines(), strict=True)
@@ -128,5 +132,5 @@ class _Builder:
 
 
 def _split(qualified: str) -> tuple[str, str]:
-    namespace, _, name = qualified.rpartition(" ")
-    return namespace, name
+    namespace, _, name = qualified.rpartition(_SEPARATOR)
+    return namespace.strip(), name

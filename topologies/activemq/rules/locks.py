@@ -38,7 +38,8 @@ def is_outside_the_store(node: Node) -> Iterator[Mistake]:
         elif where != locking.guarded_directory:
             message = (
                 f"{where.name} takes effect before directory does, so the lock file is made in "
-                f"./{where.value}, not in the store: each node locks a file of its own."
+                f"./{where.value}, not in the store: nodes that start in different "
+                "directories, or on different hosts, are all masters."
             )
             fix = "Put the locker after the directory, and give it the lockAcquireSleepInterval."
             if where.name == "databaseLockedWaitDelay":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from onemaster.topologies.activemq.model import BrokerConfig, Doubt, StoreKind, Undecided
+from onemaster.topologies.activemq.model import BrokerConfig, Doubt, Note, StoreKind, Undecided
 from onemaster.topologies.activemq.rules import paths
 from onemaster.topologies.activemq.rules.findings import Mistake, Node, Severity
 
@@ -42,6 +42,14 @@ def looks_private(node: Node) -> Iterator[Mistake]:
     yield _mistake(config, directory.line, message, _FIX, Severity.WARNING)
 
 
+def unseen_mount(config: BrokerConfig) -> Iterator[Note]:
+    """With the store in a database, nothing else in the file hints at which folders are shared."""
+    enabled, directory = config.scheduler.enabled, config.scheduler.directory
+    if enabled.known and enabled.value and _is_on_database(config) and directory.known:
+        message = f"Scheduled messages are not in the database: {directory.text} must be on a shared mount."
+        yield Note(config.file, directory.line, message)
+
+
 def differs(config: BrokerConfig, peer: BrokerConfig) -> Iterator[Mistake]:
     mine, theirs = config.scheduler, peer.scheduler
     if mine.enabled.value != theirs.enabled.value:
@@ -54,6 +62,10 @@ def differs(config: BrokerConfig, peer: BrokerConfig) -> Iterator[Mistake]:
             f"{peer.file}:{theirs.directory.line} is in {theirs.directory.text}: {_STAY}."
         )
         yield _mistake(config, mine.directory.line, message, _FIX)
+
+
+def _is_on_database(config: BrokerConfig) -> bool:
+    return config.store.known and config.store.value.kind is StoreKind.JDBC
 
 
 def _keeps_jobs(config: BrokerConfig) -> bool:
@@ -74,5 +86,4 @@ def _mistake(
     config: BrokerConfig, line: int, message: str, fix: str, severity: Severity = Severity.ERROR
 ) -> Mistake:
     # FILE-4 runs only on a shared folder; on a database, MSG-5 shows the same loss.
-    on_database = config.store.known and config.store.value.kind is StoreKind.JDBC
-    return Mistake(line, message, fix, severity, "MSG-5" if on_database else None)
+    return Mistake(line, message, fix, severity, "MSG-5" if _is_on_database(config) else None)

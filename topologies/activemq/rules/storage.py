@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from onemaster.topologies.activemq.model import BrokerConfig, Database, Setting, StoreKind
+from onemaster.topologies.activemq.model import BrokerConfig, Database, Note, Setting, StoreKind
 from onemaster.topologies.activemq.rules import paths
 from onemaster.topologies.activemq.rules.findings import Mistake, Node, Severity
 
@@ -51,6 +51,21 @@ def looks_local(node: Node) -> Iterator[Mistake]:
         yield Mistake(
             store.database.line, message, "Point dataSource at a database server.", Severity.WARNING
         )
+
+
+def unseen_places(node: Node) -> Iterator[Note]:
+    """No rule turns on these: one file never proves a folder shared, nor an address a database."""
+    if not node.config.store.known or node.replicates:
+        return
+    file, store = node.config.file, node.config.store.value
+    for directory in store.directories:
+        if node.alone and not directory.known:
+            yield Note(
+                file, directory.line, f"Make sure that {directory.text} is on a mount that all nodes share."
+            )
+    if not node.alone and store.database and not (store.database.embedded or store.database.address):
+        message = "The database's address is not known, so it was not compared with the other nodes'."
+        yield Note(file, store.database.line, message)
 
 
 def stores_differ(config: BrokerConfig, peer: BrokerConfig) -> Iterator[Mistake]:
