@@ -27,7 +27,8 @@ clean:
 .venv/suite.installed: EXTRAS :=
 .venv/dev.installed: EXTRAS := [audit,allure,dev]
 
-# Under a lock, so that two runs which start at once in a fresh clone install only once.
+# Under a lock, so that two runs which start at once in a fresh clone install only once. The source is
+# compiled because a run starts hundreds of brokers, and CI images often forbid Python to keep bytecode.
 .venv/suite.installed .venv/dev.installed: $(PINS)
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "onemaster needs Python 3.11 or later: try make PYTHON=python3.11")'
 	@mkdir -p .venv
@@ -35,4 +36,5 @@ clean:
 		echo "Installing onemaster$(EXTRAS) into .venv"; \
 		[ -x $(BIN)/pip ] || $(PYTHON) -m venv .venv; \
 		$(INSTALL) --editable ".$(EXTRAS)"; \
+		$(BIN)/python -m compileall -q .pkg/onemaster/*/; \
 		touch .venv/suite.installed $@'

@@ -17,12 +17,14 @@ from onemaster.reports.checks import (
 @layout(started=False)
 def test_quick_database_restarts_never_give_two_masters(cluster: Cluster, traffic: Traffic) -> None:
     """A restart frees a row lock, and a master that checks only now and then does not know it."""
-    if not cluster.topology.leased:
-        cluster.configure(lockKeepAlivePeriod=10_000 * cluster.timings.scale)  # longer than a restart takes
+    between_checks = not cluster.topology.leased and not cluster.overrides("lockKeepAlivePeriod")
+    if between_checks:
+        cluster.configure(lockKeepAlivePeriod=30_000 * cluster.timings.scale)
     cluster.start()
     cluster.await_master()
     traffic.await_backlog(50)
 
+    marks = [cluster.elapsed]
     for _ in range(3):
         cluster.database.restart()
         cluster.rejoin()
@@ -30,7 +32,13 @@ def test_quick_database_restarts_never_give_two_masters(cluster: Cluster, traffi
         traffic.await_receipts(10)
         # Time for every slave to try the lock, and to move the next restart within the keep-alive period.
         cluster.watch(cluster.timings.lock_interval + cluster.chance.uniform(0.5, 1) * cluster.timings.scale)
+        marks.append(cluster.elapsed)
 
+    if between_checks:  # two rounds within one period leave one of them untouched by a keep-alive
+        quickest_two = min(marks[2] - marks[0], marks[3] - marks[1])
+        cluster.require(
+            quickest_two < cluster.timings.keep_alive, "the restarts were too slow; try --time-scale=2"
+        )
     traffic.drain().assert_holds(single_master, no_loss, no_duplicates)
 
 

@@ -1,5 +1,7 @@
 """FAIL: when the master goes, another takes over in time."""
 
+import pytest
+
 from onemaster.fixtures.scenario import Cluster, Traffic, layout, requirement
 from onemaster.reports.checks import exits, no_duplicates, no_loss, single_master, slave_closed, takes_over
 
@@ -26,6 +28,8 @@ def test_clean_stop_frees_the_lock(cluster: Cluster, traffic: Traffic) -> None:
     old, fresh = cluster.nodes
     if cluster.topology.leased:
         cluster.configure(lockAcquireSleepInterval=20_000 * cluster.timings.takeover)
+        if cluster.timings.lock_interval < 3 * cluster.timings.recovery:
+            pytest.skip("needs a long lease: leave lockAcquireSleepInterval out of --broker-set, or raise it")
     old.start()
     cluster.await_master(within=cluster.timings.recovery)
     traffic.await_backlog(50)

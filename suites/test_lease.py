@@ -74,6 +74,10 @@ def test_keep_alive_not_below_the_lease_is_refused(cluster: Cluster, traffic: Tr
     period = ratio * cluster.timings.lock_interval
 
     with cluster.configured(lockKeepAlivePeriod=1000 * period):
+        if cluster.timings.keep_alive < cluster.timings.lock_interval:
+            pytest.skip(
+                "needs to choose the keep-alive period: leave lockKeepAlivePeriod out of --broker-set"
+            )
         refused = first.refuses_to_start(naming=("lockKeepAlivePeriod", "lockAcquireSleepInterval"))
         if not refused:
             with cluster.await_master().keeping_role():

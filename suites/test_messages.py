@@ -105,9 +105,12 @@ def test_scheduled_message_arrives_once_and_not_early(cluster: Cluster, traffic:
     old = cluster.await_master()
     client = traffic.client(old)
     client.listen()
+    due = cluster.elapsed + cluster.timings.takeover
     client.schedule(10, delay=cluster.timings.takeover)
 
-    fail_over(cluster, old)
+    old.kill()
+    cluster.require(cluster.elapsed < due, "the messages were due before the master died; try --time-scale=2")
+    cluster.await_master(other_than=old)
 
     traffic.drain().assert_holds(not_early, no_loss, no_duplicates)
 

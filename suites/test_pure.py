@@ -126,8 +126,8 @@ def test_second_slave_is_refused(cluster: Cluster, traffic: Traffic) -> None:
 
     with latecomer.serving_no_one():
         with master.keeping_role(), slave.serving_no_one():
-            latecomer.launch()
-            latecomer.store_link.await_use()
+            with latecomer.store_link.used():
+                latecomer.launch()
             cluster.watch(cluster.timings.handover)
         master.kill()
         cluster.await_master(other_than=master)
@@ -141,6 +141,8 @@ def test_second_slave_is_refused(cluster: Cluster, traffic: Traffic) -> None:
 def test_only_the_right_password_replicates(cluster: Cluster, traffic: Traffic) -> None:
     """A slave that logs in takes over. The same slave, turned away, does not, whatever it still holds."""
     master, slave = cluster.nodes
+    if cluster.overrides("password"):
+        pytest.skip("needs to give the slave a wrong password: leave password out of --broker-set")
     cluster.configure(userName="replicator", password="correct horse")
     cluster.start()
     traffic.await_backlog(50)
@@ -151,9 +153,10 @@ def test_only_the_right_password_replicates(cluster: Cluster, traffic: Traffic) 
     slave.stop(promptly=False)
     slave.configure(password="wrong horse")
     with slave.serving_no_one():
-        slave.launch()
-        traffic.await_receipts(20)
+        with slave.store_link.used():
+            slave.launch()
         cluster.watch(cluster.timings.handover)
+        traffic.await_receipts(20)
         master.kill()
         cluster.watch(cluster.timings.handover + cluster.timings.scale)
 

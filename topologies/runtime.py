@@ -61,8 +61,8 @@ class Link(Protocol):
     @property
     def address(self) -> Address: ...
     @property
-    def answered(self) -> bool:
-        """Whether the far side has ever replied through this link."""
+    def replies(self) -> int:
+        """How many times the far side has spoken through this link."""
 
     def impair(self, fault: LinkFault, direction: Direction = Direction.BOTH) -> None: ...
     def delay(self, seconds: float) -> None: ...

@@ -43,7 +43,7 @@ class LocalDatabase:
             raise HarnessError("there is no replica: use @layout(database_replica=True)")
         # Stalled links let no reply out after the position is read, so all that was confirmed is replicated.
         for link in self._links:
-            if link.answered:
+            if link.replies:
                 link.impair(LinkFault.STALL)
         _await_catch_up(self._replica, self._server)
         self._server.kill()

@@ -46,11 +46,11 @@ class Relay:
         return self._port.address
 
     @property
-    def answered(self) -> bool:
-        return self._state.answered
+    def replies(self) -> int:
+        return self._state.replies
 
     def impair(self, fault: LinkFault, direction: Direction = Direction.BOTH) -> None:
-        if not self.answered:
+        if not self.replies:
             raise HarnessError(f"{self._name} has never carried a reply, so a {fault} would break nothing")
         _on_loop(self._impair(fault, direction))
         if self._listener is None and accepts_connections(self.address):

@@ -34,7 +34,7 @@ class LinkState:
     doomed_reply: bytes | None = None
     reply_allowance: int | None = None
     reply_dropped: bool = False
-    answered: bool = False
+    replies: int = 0
     dials: int = 0
     obstructions: int = 0
     circuits: set["Circuit"] = field(default_factory=set)
@@ -194,7 +194,7 @@ class _End(asyncio.Protocol):
             return False
         else:
             sink.transport.write(item)
-            self._circuit.link.answered |= self._direction is Direction.INBOUND
+            self._circuit.link.replies += self._direction is Direction.INBOUND
         self._take()
         return True
 
