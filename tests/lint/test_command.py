@@ -42,6 +42,11 @@ REFUSED = {
     "deeper than the limit of 100": lambda x: "<a>" * 101 + "</a>" * 101,
     "elements than the limit of 20000": lambda x: "<a>" + "<b/>" * 20_000 + "</a>",
     "attributes than the limit of 500": lambda x: "<a " + " ".join(f'a{n}=""' for n in range(501)) + "/>",
+    "stores than the limit of 500": lambda x: x.broker(
+        "<mKahaDB><filteredPersistenceAdapters>"
+        + "<filteredKahaDB/>" * 501
+        + "</filteredPersistenceAdapters></mKahaDB>"
+    ),
     "steps than the limit": lambda x: TANGLE,
     "limit of 8192 characters": lambda x: x.kahadb(directory="/" * 8193),
 }

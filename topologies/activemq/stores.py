@@ -2,9 +2,12 @@
 
 from onemaster.topologies.activemq.beans import Bean, Property
 from onemaster.topologies.activemq.databases import read_database, read_table
+from onemaster.topologies.activemq.files import ConfigError
 from onemaster.topologies.activemq.model import Database, Locker, Locking, LockKind, Setting, Store, StoreKind
 from onemaster.topologies.activemq.settings import Settings, flag, number
 from onemaster.topologies.catalog import KEEP_ALIVE, LOCK_INTERVAL
+
+MAX_INNER_STORES = 500
 
 _DEFAULT_INTERVAL = 10_000
 _JDBC_KEEP_ALIVE = 30_000
@@ -38,8 +41,12 @@ def read_store(
 
 def _multiple(settings: Settings, adapter: Bean, broker_name: Setting[str], locking: Locking) -> Store:
     holder = adapter.last("filteredPersistenceAdapters")
-    directories, syncs, inner_locks = [locking.guarded_directory], [], []
-    for entry in map(settings.beans.bean, settings.beans.members(holder) if holder else ()):
+    entries = settings.beans.members(holder) if holder else []
+    if len(entries) > MAX_INNER_STORES:
+        cause = f"mKahaDB has more stores than the limit of {MAX_INNER_STORES}"
+        raise ConfigError(settings.file, adapter.line, cause)
+    directories, syncs = [locking.guarded_directory], []
+    for entry in map(settings.beans.bean, entries):
         held = entry.last("persistenceAdapter", "adapter")
         journal = settings.beans.one(held) if held else None
         if journal is None or journal.kind != "kahaDB":
@@ -48,12 +55,16 @@ def _multiple(settings: Settings, adapter: Bean, broker_name: Setting[str], lock
         directory = _directory(settings, journal)
         if directory.given:
             directories.append(directory)
-        # A store for each destination opens only when first used, too late to keep a slave out.
-        if _is_off(locking.enabled) and not settings.read(entry, "perDestination", flag, False).value:
-            inner_locks.append(_locking(settings, journal, broker_name, directory))
-    # The inner stores lock only if mKahaDB does not. They start in order, so the first lock decides.
-    locking = next((each for each in inner_locks if not _is_off(each.enabled)), locking)
+        # The inner stores lock only if mKahaDB does not. They start in order, so the first lock decides.
+        if _is_off(locking.enabled) and _locks_at_start(settings, entry, journal):
+            locking = _locking(settings, journal, broker_name, directory)
     return Store(StoreKind.FILES, adapter.line, locking, tuple(directories), tuple(syncs))
+
+
+def _locks_at_start(settings: Settings, entry: Bean, journal: Bean) -> bool:
+    """A store for each destination may open only when first used, too late to keep a slave out."""
+    per_destination = settings.read(entry, "perDestination", flag, False)
+    return not per_destination.value and not _is_off(settings.read(journal, "useLock", flag, True))
 
 
 def _is_off(setting: Setting[bool]) -> bool:
