@@ -1,6 +1,7 @@
 """A node's settings: their names, their types, and the combinations that are refused."""
 
 import math
+import os
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -98,6 +99,10 @@ def _name(value: object) -> str:
 def _path(value: object) -> Path:
     if not isinstance(value, str) or not value or "\0" in value:
         raise ValueError("must be a path")
+    try:
+        os.fsencode(value)
+    except UnicodeEncodeError:
+        raise ValueError("must be a path that this locale can spell") from None
     return Path(value)
 
 

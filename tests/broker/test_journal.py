@@ -145,6 +145,16 @@ def test_compaction_bounds_the_disk_though_an_old_entry_stays(tmp_path):
     assert entries_in(tmp_path) == {0: put(0), 1: Put(1, SCHEDULE, b"later", due=99), 400: put(400, size=500)}
 
 
+def test_an_entry_removed_while_compaction_moves_it_stays_removed(tmp_path):
+    with journal_in(tmp_path) as journal:
+        journal.recover()
+        journal.write([put(entry) for entry in range(30)])
+        for entry in range(30):
+            journal.write([put(100, size=3000), Remove(100), Remove(entry)])
+
+    assert entries_in(tmp_path) == {}
+
+
 def test_many_short_terms_do_not_pile_up_segments(tmp_path):
     for entry in range(40):
         write_term(tmp_path, [put(entry)], [put(entry)])
