@@ -29,8 +29,8 @@ class Scopes:
     """A `start` or `end` covers the destinations that contain its `scope`; with none, all of them."""
 
     def __init__(self, events: Iterable[Event], *, drained: bool) -> None:
-        self._by_scope: defaultdict[str, Coverage] = defaultdict(Coverage)
-        self._by_scope[""] = Coverage(started=drained, drained=drained)
+        self.by_scope: defaultdict[str, Coverage] = defaultdict(Coverage)
+        self.by_scope[""] = Coverage(started=drained, drained=drained)
         for event in events:
             if event.event == "start":
                 said = Coverage(started=True, client_acks=event.extra.get("acks") == "client")
@@ -38,16 +38,16 @@ class Scopes:
                 said = Coverage(drained=event.extra.get("drained") is True)
             else:
                 continue
-            self._by_scope[str(event.extra.get("scope") or "")] |= said
+            self.by_scope[str(event.extra.get("scope") or "")] |= said
 
     def covering(self, dest: str) -> Coverage:
         # Only the longest match counts: the drain of `run-1` says nothing of `run-10`.
-        matching = [scope for scope in self._by_scope if scope in dest]
+        matching = [scope for scope in self.by_scope if scope in dest]
         longest = max(map(len, matching))
-        coverage = self._by_scope[""]
+        coverage = self.by_scope[""]
         for scope in matching:
             if len(scope) == longest:
-                coverage |= self._by_scope[scope]
+                coverage |= self.by_scope[scope]
         return coverage
 
 

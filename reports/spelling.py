@@ -19,9 +19,10 @@ FALSE_WORDS = ("false", "f", "no", "n", "0", "0.0", "")
 MICROSECONDS_PER = {"s": Decimal(10**6), "ms": Decimal(1000), "us": Decimal(1), "ns": Decimal("0.001")}
 # A number is in the unit that puts it between these two moments (2001 and 2100); failing that, microseconds.
 PLAUSIBLE_SECONDS = (1_000_000_000, 4_102_444_800)
-LATEST_MICROSECOND = 253_402_300_799_999_999  # the end of the year 9999
+LATEST_MICROSECOND = PLAUSIBLE_SECONDS[1] * 10**6
 
-NUMBER = r"[0-9]{1,19}(\.[0-9]{1,12})?([eE]\+?[0-9]{1,2})?"
+# An exponent needs its digits: a spreadsheet's 1.79E+15 has lost the time.
+NUMBER = r"[0-9]{1,19}(\.[0-9]{1,18})?|[0-9]\.[0-9]{9,18}[eE]\+?[0-9]{1,2}"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -55,4 +56,6 @@ def _scale(number: Decimal) -> int:
     for factor in MICROSECONDS_PER.values():
         if earliest <= number * factor < latest:
             return int(number * factor)
+    if number != int(number):
+        raise ValueError(f"{number} is in no known unit")  # a spreadsheet's count of days, perhaps
     return int(number)

@@ -1,0 +1,42 @@
+"""What every format has in common: a look at a file's beginning, and a way to read files like it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from pyspark.sql import DataFrame, SparkSession
+
+from onemaster.reports.audit.files import LogFile
+from onemaster.reports.audit.options import Reading
+
+
+@dataclass(frozen=True)
+class Head:
+    """The whole lines at the start of a file."""
+
+    file: LogFile
+    lines: list[str]
+
+
+class Layout(ABC):
+    """Subclasses are frozen dataclasses: files with equal layouts are read together."""
+
+    name: ClassVar[str]
+    only_suspects: ClassVar[bool] = False
+
+    @abstractmethod
+    def read(self, spark: SparkSession, files: Sequence[LogFile], reading: Reading) -> DataFrame:
+        """The columns of `rows.event_rows`."""
+
+    def notes(self, reading: Reading) -> list[str]:
+        """What this format cannot show, and what it takes for a confirmed consumption."""
+        return []
+
+
+class Recognised(NamedTuple):
+    layout: Layout
+    has_event: bool = True
+    """The head proves that the file has a readable event."""
+    has_acks: bool = True
+    has_deliveries: bool = True

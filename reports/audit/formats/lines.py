@@ -1,0 +1,55 @@
+"""Text files as a DataFrame of `file` and `line`, in whichever encoding each was saved."""
+
+from collections.abc import Sequence
+from functools import reduce
+from itertools import groupby
+
+from pyspark.sql import DataFrame, SparkSession
+
+from onemaster.reports.audit import sql
+from onemaster.reports.audit.files import LogFile, patterns
+from onemaster.reports.history import HistoryError
+
+MAX_UNSPLITTABLE_BYTES = 128 * 2**20
+BYTE_ORDER_MARK = "\ufeff"
+
+_JAVA_NAMES = {"utf-16-le": "UTF-16LE", "utf-16-be": "UTF-16BE"}
+
+
+def read_lines(spark: SparkSession, files: Sequence[LogFile], record: str | None = None) -> DataFrame:
+    """`record` is a pattern for a record that may span lines."""
+    ordered = sorted(files, key=lambda file: file.encoding)
+    frames = [
+        _read(spark, list(alike), encoding, record)
+        for encoding, alike in groupby(ordered, key=lambda file: file.encoding)
+    ]
+    return without_marks(reduce(DataFrame.union, frames))
+
+
+def without_marks(lines: DataFrame) -> DataFrame:
+    mark = sql.text(BYTE_ORDER_MARK)  # files joined with cat have one in the middle
+    return sql.select(lines, "file", line=f"if(startswith(line, {mark}), substr(line, 2), line)")
+
+
+def _read(spark: SparkSession, files: list[LogFile], encoding: str, record: str | None) -> DataFrame:
+    if encoding == "utf-8" and record is None:
+        return sql.select(spark.read.text(patterns(files)), file="input_file_name()", line="value")
+    for file in files:
+        if encoding not in ("utf-8", *_JAVA_NAMES):
+            raise HistoryError(f"{file.name} is in {encoding.upper()}. Save it as UTF-8.")
+        if file.text_size > MAX_UNSPLITTABLE_BYTES:
+            why = "has line breaks inside fields" if record else f"is in {encoding.upper()}"
+            raise HistoryError(
+                f"{file.name} {why}, so it must be read in one piece, and the limit for that is "
+                f"{MAX_UNSPLITTABLE_BYTES // 2**20} MiB. Save it as UTF-8 with one event a line."
+            )
+    content = "value" if encoding == "utf-8" else f"decode(cast(value AS binary), '{_JAVA_NAMES[encoding]}')"
+    whole = sql.select(
+        spark.read.text(patterns(files), wholetext=True), file="input_file_name()", text=content
+    )
+    pattern = sql.text(record or r"[^\r\n]+")
+    return sql.select(whole, "file", line=f"explode(regexp_extract_all(text, {pattern}, 0))")
+
+
+def is_blank(line: str) -> str:
+    return f"btrim({line}, {sql.text(' ' + chr(9) + chr(26) + BYTE_ORDER_MARK)}) = ''"

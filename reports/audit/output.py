@@ -1,0 +1,50 @@
+"""Writes `--out`: the anomalous messages as Parquet, and the summary beside them."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+
+from onemaster.reports.audit import files
+from onemaster.reports.history import HistoryError
+
+MESSAGES = "messages.parquet"
+SUMMARY = "summary.json"
+
+
+@dataclass(frozen=True)
+class Output:
+    folder: str
+    overwrite: bool = False
+    """Replace an earlier audit's two entries. Nothing else in the folder is ever touched."""
+
+    @property
+    def remote(self) -> bool:
+        return files.is_uri(self.folder)
+
+    def check(self, spark: SparkSession | None = None) -> None:
+        """Refuse before the work rather than after it. A URI needs the session."""
+        for entry in (f"{self.folder.rstrip('/')}/{name}" for name in (MESSAGES, SUMMARY)):
+            taken = files.exists_remotely(spark, entry) if spark and self.remote else os.path.lexists(entry)
+            if taken and not self.overwrite:
+                raise HistoryError(f"{entry} exists. Choose another --out, or add --overwrite.")
+        if not self.remote:
+            folder = Path(self.folder).absolute()
+            nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+            if not (os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)):
+                raise HistoryError(f"cannot write to {self.folder}: {nearest} is not a writable folder")
+
+    def write(self, anomalies: DataFrame, summary: dict[str, Any]) -> None:
+        base = self.folder.rstrip("/") if self.remote else f"file:{os.path.abspath(self.folder)}"
+        anomalies.write.parquet(f"{base}/{MESSAGES}", mode="overwrite" if self.overwrite else "error")
+        content = json.dumps(summary, indent=1).encode() + b"\n"
+        if self.remote:
+            files.write_remotely(anomalies.sparkSession, f"{base}/{SUMMARY}", content)
+            return
+        try:
+            Path(self.folder, SUMMARY).write_bytes(content)
+        except OSError as error:
+            raise HistoryError(f"cannot write {error.filename or self.folder}: {error.strerror}") from error

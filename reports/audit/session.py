@@ -1,0 +1,148 @@
+"""Starts a quiet Spark that fits the machine and the input, and that ends when the command does."""
+
+import logging
+import os
+import re
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+from py4j.protocol import Py4JError, Py4JJavaError
+from pyspark import SparkConf, SparkContext
+from pyspark.errors import PySparkException
+from pyspark.java_gateway import launch_gateway
+from pyspark.sql import SparkSession
+
+MIB = 2**20
+_LOOPBACK = "127.0.0.1"
+_THIS_MACHINE = re.compile(r"local.*|spark://(localhost|127\.0\.0\.1):\d+")
+_SMALL_INPUT = 64 * MIB
+# By default the optimising compiler spends a whole core on Spark's planner, while the row loops wait their turn.
+_OPTIMISE_ONLY_HOT_CODE = (
+    "-XX:Tier4InvocationThreshold=200000 -XX:Tier4MinInvocationThreshold=20000 "
+    "-XX:Tier4CompileThreshold=400000 -XX:Tier4BackEdgeThreshold=1000000"
+)
+_SHUTDOWN_SECONDS = 30
+_NOISY_LOGGERS = ("py4j", "SQLQueryContextLogger", "DataFrameQueryContextLogger")
+
+SQL_SETTINGS = {
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.legacy.timeParserPolicy": "CORRECTED",
+    "spark.sql.sources.partitionColumnTypeInference.enabled": "false",  # the ids 007 and 7 differ
+    "spark.sql.legacy.parquet.nanosAsLong": "true",
+    "spark.sql.codegen.hugeMethodLimit": "8000",  # the JVM never compiles a larger method
+    "spark.sql.icu.caseMappings.enabled": "false",  # slow to load
+    "spark.sql.constraintPropagation.enabled": "false",  # slow to plan on wide rows, and finds nothing here
+}
+# Whatever a site's defaults say, no input may be skipped in silence.
+_SOUNDNESS = {"spark.sql.files.ignoreCorruptFiles": "false", "spark.sql.files.ignoreMissingFiles": "false"}
+
+
+class SparkFailure(Exception):
+    """Spark did not start, or a job died. The message is the root cause, without the stack."""
+
+
+def under_spark_submit() -> bool:
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+def settings(master: str | None, input_bytes: int | None) -> dict[str, str]:
+    """`input_bytes` is None if the size is not known before Spark is up."""
+    chosen = {"spark.app.name": "onemaster audit", **SQL_SETTINGS, **_SOUNDNESS}
+    if under_spark_submit():
+        return chosen | ({"spark.master": master} if master else {})
+    master = master or "local[*]"
+    small = input_bytes is not None and input_bytes < _SMALL_INPUT
+    # A batch job wants throughput, not short pauses; a small one ends before the optimising compiler pays.
+    java_options = f"-XX:+UseParallelGC {'-XX:TieredStopAtLevel=1' if small else _OPTIMISE_ONLY_HOT_CODE}"
+    chosen |= {
+        "spark.master": master,
+        "spark.driver.memory": f"{_heap_bytes(input_bytes) // MIB}m",
+        "spark.driver.defaultJavaOptions": java_options,
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.python.sql.dataFrameDebugging.enabled": "false",
+        "spark.sql.catalogImplementation": "in-memory",
+        "spark.sql.artifact.isolation.enabled": "false",
+        "spark.shuffle.file.buffer": "128k",
+        "spark.io.compression.lz4.blockSize": "128k",
+    }
+    if _THIS_MACHINE.fullmatch(master):
+        chosen |= {"spark.driver.host": _LOOPBACK, "spark.driver.bindAddress": _LOOPBACK}
+    return chosen
+
+
+def _heap_bytes(input_bytes: int | None) -> int:
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    for limit in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
+        with suppress(OSError, ValueError):
+            memory = min(memory, int(Path(limit).read_text()))
+    # Tasks spill to disk, so past a point it is their number that needs memory, not the input.
+    enough = 3072 * MIB + 512 * MIB * len(os.sched_getaffinity(0))
+    wanted = enough if input_bytes is None else min(enough, 2048 * MIB + input_bytes)
+    return max(512 * MIB, min(wanted, memory // 2))
+
+
+@contextmanager
+def spark_session(
+    chosen: Mapping[str, str], java_home: Path | None, *, verbose: bool = False
+) -> Iterator[SparkSession]:
+    """The JVM also ends if this process is killed: it exits when its standard input closes."""
+    if java_home:
+        os.environ["JAVA_HOME"] = str(java_home)
+    if chosen.get("spark.driver.bindAddress") == _LOOPBACK:
+        os.environ["SPARK_LOCAL_IP"] = _LOOPBACK
+    for name in () if verbose else _NOISY_LOGGERS:
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    conf = SparkConf(loadDefaults=False).setAll(list(chosen.items()))
+    with tempfile.TemporaryFile() as log:
+        gateway = None
+        try:
+            output = 2 if verbose else log
+            gateway = launch_gateway(conf, {"stdout": output, "stderr": output})  # type: ignore[no-untyped-call]
+            on_interrupt = signal.getsignal(signal.SIGINT)
+            spark = SparkSession(SparkContext(conf=conf, gateway=gateway))
+            signal.signal(signal.SIGINT, on_interrupt)  # PySpark's own handler can hang on a busy JVM
+            yield spark
+        except (Py4JError, PySparkException, ConnectionError) as error:
+            if verbose:
+                raise
+            raise SparkFailure(_root_cause(error, log)) from error
+        finally:
+            _stop(gateway)
+
+
+def _stop(gateway: Any) -> None:
+    jvm = gateway and gateway.proc
+    if not jvm:
+        return  # spark-submit owns it
+    jvm.stdin.close()
+    try:
+        jvm.wait(_SHUTDOWN_SECONDS)
+    except (subprocess.TimeoutExpired, KeyboardInterrupt):
+        jvm.kill()
+        jvm.wait()
+
+
+def _root_cause(error: Exception, log: IO[bytes]) -> str:
+    log.seek(max(0, log.seek(0, os.SEEK_END) - 64 * 1024))
+    logged = log.read().decode(errors="replace")
+    try:
+        told = str(error)
+    except (Py4JError, ConnectionError):
+        told = ""  # describing a Java error takes a living JVM
+    if "OutOfMemoryError" in told + logged:
+        return "Spark ran out of memory. Give it more, as with --conf spark.driver.memory=8g."
+    lines = told.splitlines()[isinstance(error, Py4JJavaError) :]
+    if not lines or "JAVA_GATEWAY_EXITED" in told or type(error) is Py4JError:
+        lines = [
+            line for line in logged.splitlines() if re.search("Error|Exception|Invalid|ERROR", line)
+        ] or lines
+    causes = [line.removeprefix("Caused by: ") for line in lines if line.startswith("Caused by: ")]
+    where = re.search(r"reading file (\S+?)\.?\s", told + " ")
+    cause = (causes[-1] if causes else lines[0] if lines else "the JVM ended").lstrip(": ")[:600]
+    return f"Spark failed{f' on {where[1]}' if where else ''}: {cause} (--verbose shows its log)"
