@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Collection, Mapping
 from functools import lru_cache
+from typing import Any
 from urllib.parse import quote, quote_plus
 
 from onemaster.reports.wording import printable
@@ -22,6 +23,7 @@ _AFTER_ITS_NAME = re.compile(
 )
 # Anything shorter is masked only as a whole word: the password `1` must not spoil `broker-1`.
 _DISTINCTIVE_LENGTH = 6
+_PROSE_FIELDS = ("output", "message", "reason")
 
 
 def is_secret(setting: str) -> bool:
@@ -29,7 +31,7 @@ def is_secret(setting: str) -> bool:
 
 
 def secret_values(settings: Mapping[str, str]) -> set[str]:
-    found = set()
+    found: set[str] = set()
     for name, value in settings.items():
         found.update(match[2] for match in _IN_A_URL.finditer(value))
         if is_secret(name):
@@ -49,6 +51,14 @@ def mask_known(text: str, secrets: Collection[str]) -> str:
 
 def mask_settings(settings: Mapping[str, str]) -> dict[str, str]:
     return {name: MASK if is_secret(name) else mask(value) for name, value in settings.items()}
+
+
+def mask_prose(event: Mapping[str, Any], secrets: Collection[str]) -> dict[str, Any]:
+    """Only the fields in which a history quotes a node or an error, so that it still tells the same story."""
+    return {
+        name: mask(value, secrets) if name in _PROSE_FIELDS and isinstance(value, str) else value
+        for name, value in event.items()
+    }
 
 
 def shown(text: object) -> str:

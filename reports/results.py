@@ -1,9 +1,11 @@
 """`results.json`: what each scenario of a run came to."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from onemaster.reports.folders import replace_file
 
 RESULTS_FORMAT = 1
 RESULTS_FILE = "results.json"
@@ -33,6 +35,16 @@ class ScenarioResult:
     counts: dict[str, int] = field(default_factory=dict)
     measures: dict[str, list[float]] = field(default_factory=dict)
     rerun: str | None = None
+    title: str = ""
+    """The requirement's."""
+    known: list[str] = field(default_factory=list)
+    """The checks that the expectations list for it."""
+    logs_masked: bool = False
+    """The passwords that its nodes were given have been taken out of their logs."""
+
+    @property
+    def failed_checks(self) -> list[str]:
+        return list(dict.fromkeys(finding["check"] for finding in self.findings))
 
 
 @dataclass
@@ -48,13 +60,24 @@ class RunResults:
     not_run: dict[str, str] = field(default_factory=dict)
     """Topologies that were asked for and cannot run on the machine, with the reasons."""
     scenarios: list[ScenarioResult] = field(default_factory=list)
+    not_started: list[str] = field(default_factory=list)
+    """pytest's ids of what was to run and has not begun, or could not be collected."""
+
+    @property
+    def verdict(self) -> str:
+        """The gate's. An expected failure passes it; a run that is partial, or judged nothing, does not."""
+        if any(each.red and each.verdict != "inconclusive" for each in self.scenarios):
+            return "fail"
+        verdicts = {each.verdict for each in self.scenarios} - {"skipped"}
+        whole = self.finished and not self.not_started
+        return "pass" if whole and verdicts and "inconclusive" not in verdicts else "inconclusive"
 
     def write(self, run_folder: Path) -> None:
         """In one step, so that a run that is killed leaves the file whole."""
-        document = {"format": RESULTS_FORMAT, **asdict(self)}
-        for scenario in document["scenarios"]:
-            if scenario["reason"] is None:
-                del scenario["reason"]
-        draft = run_folder / f".{RESULTS_FILE}.draft"
-        draft.write_text(json.dumps(document, indent=1) + "\n")
-        draft.replace(run_folder / RESULTS_FILE)
+        # Not asdict: this runs three times for each scenario, and copying every witness would dominate.
+        scenarios = [
+            {name: value for name, value in vars(each).items() if name != "reason" or value is not None}
+            for each in self.scenarios
+        ]
+        document = {"format": RESULTS_FORMAT, **vars(self), "scenarios": scenarios}
+        replace_file(run_folder / RESULTS_FILE, json.dumps(document, indent=1).encode() + b"\n")

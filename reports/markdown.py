@@ -1,0 +1,110 @@
+"""A run, or a comparison, as GitHub-flavoured Markdown for a job's summary."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from onemaster.reports import overview
+from onemaster.reports.comparison import CHANGE_TITLES, Comparison
+from onemaster.reports.masking import shown
+from onemaster.reports.overview import Cell
+from onemaster.reports.results import RunResults, ScenarioResult
+from onemaster.reports.wording import describe_findings
+
+MAX_EXPLAINED = 20
+MAX_BYTES = 900_000  # GitHub drops a step's summary that is over 1 MiB
+
+# An underscore between letters is no emphasis, and every check's name has one.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
+
+
+def run_summary(results: RunResults) -> str:
+    matrix = overview.matrix(results)
+    blocks = [
+        f"## {overview.BY_VERDICT[results.verdict].sign} onemaster: {overview.headline(results)}",
+        f"**{overview.tally(results)}** ({_text(overview.subject(results))}; seed {results.seed})",
+    ]
+    red = [each for each in overview.worst_first(results.scenarios) if each.red]
+    for result in red[:MAX_EXPLAINED]:
+        blocks += _explained(result)
+    if len(red) > MAX_EXPLAINED:
+        blocks.append(f"And {len(red) - MAX_EXPLAINED} more: see report.html in the run folder.")
+    if matrix.rows:
+        rows = ([_text(f"{row.requirement} {row.title}"), *map(_cell, row.cells)] for row in matrix.rows)
+        blocks += ["### Requirements", _table(["Requirement", *matrix.topologies], rows)]
+        blocks.append("Times are median takeovers. report.html in the run folder has the timelines.")
+    remarks = [
+        f"{overview.standing(each).word}: {each.requirement} on {each.topology}: {each.reason}"
+        for each in overview.worst_first(results.scenarios)
+        if overview.standing(each) in (overview.EXPECTED, overview.SKIPPED)
+    ]
+    remarks += (f"not run: {topology} {reason}" for topology, reason in results.not_run.items())
+    return _joined([*blocks, _list(dict.fromkeys(remarks))])
+
+
+def comparison_summary(comparison: Comparison) -> str:
+    blocks = [
+        f"## {overview.BY_VERDICT[comparison.verdict].sign} onemaster: {comparison.headline}",
+        _list(f"{run.label}: {run.folder} ({overview.subject(run.results)})" for run in comparison.runs),
+        _list(comparison.doubts),
+    ]
+    for kind, title in CHANGE_TITLES.items():
+        if changes := comparison.of_kind(kind):
+            items = (f"{each.run.label}: {_place(each.result)} ({each.detail})" for each in changes)
+            blocks += [f"### {title}", _list(items)]
+    columns = range(len(comparison.runs))
+    rows = ([_text(_place(line.example)), *map(line.words, columns)] for line in comparison.lines)
+    blocks += ["### Scenarios", _table(["Scenario", *(run.label for run in comparison.runs)], rows)]
+    return _joined([*blocks, "Times are median takeovers, with their change from run A."])
+
+
+def _explained(result: ScenarioResult) -> Iterator[str]:
+    standing = overview.standing(result)
+    yield f"### {standing.sign} {standing.word}: {_text(_place(result))}"
+    if result.title:
+        yield f"Requirement: {_text(result.title)}."
+    if result.findings:
+        yield _code(describe_findings(overview.news_first(result), result.origin or 0))
+    if result.reason:
+        yield f"Note: {_text(result.reason)}"
+    if result.rerun:
+        yield _code([result.rerun])
+
+
+def _place(result: ScenarioResult) -> str:
+    return f"{result.requirement} on {result.topology}, {overview.scenario_name(result)}"
+
+
+def _text(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", shown(text))
+
+
+def _code(lines: Iterable[str]) -> str:
+    body = "\n".join(map(shown, lines))
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
+    return f"{fence}text\n{body}\n{fence}"
+
+
+def _list(items: Iterable[str]) -> str:
+    return "\n".join(f"- {_text(item)}" for item in items)
+
+
+def _cell(cell: Cell | None) -> str:
+    if cell is None:
+        return ""
+    return f"{cell.standing.sign} " + (f"**{cell}**" if cell.worst.red else str(cell))
+
+
+def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    every = [list(map(_text, heads)), ["---"] * len(heads), *rows]
+    return "\n".join(f"| {' | '.join(row)} |" for row in every)
+
+
+def _joined(blocks: Iterable[str]) -> str:
+    kept, size = [], 0
+    for block in filter(None, blocks):
+        size += len(block.encode()) + 2
+        if size > MAX_BYTES:
+            kept.append("The rest is too long for a summary: see the HTML page.")
+            break
+        kept.append(block)
+    return "\n\n".join(kept) + "\n"
