@@ -34,4 +34,5 @@ def test_the_docs_list_every_requirement_with_its_topologies():
 
 
 def test_the_docs_describe_every_check():
-    assert set(re.findall(r"^\| `(\w+)` \|", (CHECKOUT / "docs/checks.md").read_text(), re.M)) == set(CHECKS)
+    table = (CHECKOUT / "docs/checks.md").read_text().partition("## The checks")[2]
+    assert set(re.findall(r"^\| `(\w+)` \|", table, re.M)) == set(CHECKS)
