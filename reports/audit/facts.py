@@ -49,7 +49,7 @@ class Facts:
         return not self.terms or parts.where(f"folded AND {sql.one_of('dest', self.terms)}").isEmpty()
 
 
-def gather_facts(parts: DataFrame, *, drained: bool) -> Facts:
+def gather_facts(parts: DataFrame, *, drained: bool, records_acks: bool = False) -> Facts:
     rows = sql.aggregate(
         parts,
         ["aside"],
@@ -89,6 +89,7 @@ def gather_facts(parts: DataFrame, *, drained: bool) -> Facts:
             facts.unknown_events[aside["unknown"]] += row.events
         elif "event" in aside:
             controls.append(_control_event(**aside))
+    facts.has_acks |= records_acks
     facts.unreadable.sort(key=lambda entry: (-entry.lines, entry))
     facts.scopes = Scopes(controls, drained=drained)
     facts.terms = subscription_terms(controls)

@@ -47,10 +47,10 @@ def audit(
         inputs = cleanup.enter_context(open_inputs(spark, files, reading))
         folded = tally.tally_and_fold(inputs.events, partitions, auto_ack=inputs.seems_auto_ack)
         parts = _keep(folded, cleanup)
-        facts = gather_facts(parts, drained=judging.drained)
+        facts = gather_facts(parts, drained=judging.drained, records_acks=inputs.records_acks)
         if not facts.allows_folding(parts, auto_ack=inputs.seems_auto_ack):
             parts = _keep(tally.tally(inputs.events), cleanup)
-            facts = gather_facts(parts, drained=judging.drained)
+            facts = gather_facts(parts, drained=judging.drained, records_acks=inputs.records_acks)
         if facts.parts < _FEW_PARTS:
             cleanup.enter_context(_configured(spark, _FOR_FEW_ROWS))
         messages = _keep(classify_parts(parts, facts, judging.settle), cleanup)

@@ -1,6 +1,7 @@
 """Builds Spark SQL as text, which costs one call into the JVM where a tree of columns costs hundreds."""
 
 import json
+import re
 from collections.abc import Iterable
 
 from pyspark.sql import DataFrame
@@ -24,6 +25,11 @@ def array(values: Iterable[str]) -> str:
 
 def constant(value: object, schema: str) -> str:
     return f"from_json({text(json.dumps(value))}, '{schema}')"
+
+
+def escape(literal: str) -> str:
+    """For a pattern, in Java or in Python."""
+    return re.sub(r"(\W)", r"\\\1", literal)
 
 
 def matches(expression: str, pattern: str) -> str:

@@ -102,11 +102,11 @@ def _notes(counts: Mapping[str, int], by_class: Iterable[Row], facts: Facts) -> 
 
 def _verdict(counts: Mapping[str, int], facts: Facts, judging: Judging) -> tuple[str, str | None]:
     found = ", ".join(f"{count:,} {name}" for name, count in counts.items() if name in judging.fail_on)
-    # An unreadable line may be the very send or delivery whose absence makes the finding.
-    if facts.unreadable_lines > judging.allow_unreadable:
-        doubt = f"{facts.unreadable_lines:,} unreadable; --allow-unreadable {facts.unreadable_lines} judges the rest"
-        if "duplicated" in judging.fail_on and counts.get("duplicated", 0) > facts.unreadable_lines:
+    if (unreadable := facts.unreadable_lines) > judging.allow_unreadable:
+        # Each unreadable line may be the very send or delivery whose absence makes one finding.
+        if sum(count for name, count in counts.items() if name in judging.fail_on) > unreadable:
             return "fail", found
+        doubt = f"{unreadable:,} unreadable; --allow-unreadable {unreadable} judges the rest"
         return "inconclusive", f"{doubt} ({found})" if found else doubt
     if found:
         return "fail", found

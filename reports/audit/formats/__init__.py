@@ -15,7 +15,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from onemaster.reports.audit import sql
 from onemaster.reports.audit.files import LogFile, path_of, read_head, readable_by_spark
-from onemaster.reports.audit.formats import delimited, json_lines
+from onemaster.reports.audit.formats import activemq, artemis, delimited, jepsen, json_lines, kafka, times
 from onemaster.reports.audit.formats.layout import Head, Layout, Recognised
 from onemaster.reports.audit.formats.lines import BYTE_ORDER_MARK
 from onemaster.reports.audit.formats.tables import PARQUET_MAGIC, Parquet
@@ -33,6 +33,10 @@ _OTHER_CONTAINERS = {
 }
 # The most particular signs come first.
 _RECOGNISERS: dict[str, Callable[[Head, Reading], Recognised | None]] = {
+    "activemq": activemq.recognise,
+    "jepsen": jepsen.recognise,
+    "kafka": kafka.recognise,
+    "artemis": artemis.recognise,
     "jsonl": json_lines.recognise,
     "csv": delimited.recognise,
 }
@@ -46,6 +50,7 @@ class Inputs:
     notes: list[str]
     suspects: bool
     """A format records only attempts, so its findings are not proof."""
+    records_acks: bool
     seems_auto_ack: bool
     """A guess from the heads of the files, which only makes the job faster or slower."""
 
@@ -62,9 +67,11 @@ def open_inputs(spark: SparkSession, files: Sequence[LogFile], reading: Reading)
             folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="onemaster-audit-")))
             yield from (folder / f"log-{number}" for number in count())
 
+        times.check_format(spark, reading)
         spare_names = links()
         seen = dict(_look_at(spark, file, reading, spare_names) for file in files)
         _require_events(spark, {file: said for file, said in seen.items() if not said.has_event}, reading)
+        _refuse_unused_options(seen, reading)
         layouts = list(dict.fromkeys(said.layout for said in seen.values()))
         yield Inputs(
             events=_read(spark, seen, reading),
@@ -72,8 +79,17 @@ def open_inputs(spark: SparkSession, files: Sequence[LogFile], reading: Reading)
             files_by_format=dict(Counter(said.layout.name for said in seen.values())),
             notes=list(dict.fromkeys(note for layout in layouts for note in layout.notes(reading))),
             suspects=any(layout.only_suspects for layout in layouts),
+            records_acks=any(layout.records_acks for layout in layouts),
             seems_auto_ack=any(said.has_deliveries for said in seen.values())
             and not any(said.has_acks for said in seen.values()),
+        )
+
+
+def _refuse_unused_options(seen: dict[LogFile, Recognised], reading: Reading) -> None:
+    names = {said.layout.name for said in seen.values()}
+    if reading.id_property and names.isdisjoint(("activemq", "artemis")):
+        raise HistoryError(
+            "--id-property is for ActiveMQ's and Artemis's logs. For a history, use --map id=NAME."
         )
 
 

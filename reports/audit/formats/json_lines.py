@@ -1,7 +1,6 @@
 """The history format as JSON Lines."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -47,7 +46,7 @@ def _is_one_value(line: str) -> str:
 
 def quote_numbers(line: str, keys: Iterable[str]) -> str:
     """from_json rewrites a number that it reads as text: the id 7.10 would become 7.1."""
-    names = "|".join(re.sub(r"(\W)", r"\\\1", key) for key in keys)
+    names = "|".join(map(sql.escape, keys))
     pattern = rf'("(?:{names})"\s*:\s*)(-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)(?=\s*[,}}])'
     return f"""regexp_replace({line}, {sql.text(pattern)}, '$1"$2"')"""
 

@@ -24,6 +24,8 @@ class Layout(ABC):
 
     name: ClassVar[str]
     only_suspects: ClassVar[bool] = False
+    records_acks: ClassVar[bool] = False
+    """Its reader says what is consumed, so a log with no ack does not come from auto-acknowledging."""
 
     @abstractmethod
     def read(self, spark: SparkSession, files: Sequence[LogFile], reading: Reading) -> DataFrame:

@@ -13,6 +13,7 @@ from onemaster.reports.history import HistoryError
 MAX_UNSPLITTABLE_BYTES = 128 * 2**20
 BYTE_ORDER_MARK = "\ufeff"
 
+_AFTER_CENTURY = r"^\d\d-"
 _JAVA_NAMES = {"utf-16-le": "UTF-16LE", "utf-16-be": "UTF-16BE"}
 
 
@@ -24,6 +25,20 @@ def read_lines(spark: SparkSession, files: Sequence[LogFile], record: str | None
         for encoding, alike in groupby(ordered, key=lambda file: file.encoding)
     ]
     return without_marks(reduce(DataFrame.union, frames))
+
+
+def read_dated_records(spark: SparkSession, files: Sequence[LogFile]) -> DataFrame:
+    """Records that begin with a year of this century, each with the lines that continue it."""
+    splittable = [file for file in files if file.encoding == "utf-8"]
+    frames = []
+    if splittable:
+        pieces = spark.read.text(patterns(splittable), lineSep="\n20")
+        # The separator takes the century from all records but the first.
+        line = f"if({sql.matches('value', _AFTER_CENTURY)}, concat('20', value), value)"
+        frames.append(without_marks(sql.select(pieces, file="input_file_name()", line=line)))
+    if others := [file for file in files if file.encoding != "utf-8"]:
+        frames.append(read_lines(spark, others, record=r"[^\n]++(?:\n(?!20)[^\n]*+)*+"))
+    return reduce(DataFrame.union, frames)
 
 
 def without_marks(lines: DataFrame) -> DataFrame:

@@ -1,8 +1,13 @@
 """Times as microseconds since the epoch, in SQL. A time that could mean two things comes out null."""
 
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
+from pyspark.sql import SparkSession
+
 from onemaster.reports import spelling
 from onemaster.reports.audit import sql
 from onemaster.reports.audit.options import Reading
+from onemaster.reports.history import HistoryError
 
 _ZONE = r"(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?"
@@ -77,6 +82,16 @@ def _formatted(value: str, pattern: str, reading: Reading) -> str:
     if not any(letter in "VzOXxZ" for part in pattern.split("'")[::2] for letter in part):
         value, pattern = f"concat({value}, {sql.text(' ' + reading.timezone)})", pattern + " VV"
     return f"unix_micros(try_to_timestamp({value}, {sql.text(pattern)}))"
+
+
+def check_format(spark: SparkSession, reading: Reading) -> None:
+    if reading.time_format:
+        try:
+            spark.sql(f"SELECT date_format(timestamp_seconds(0), {sql.text(reading.time_format)})").collect()
+        except (PySparkException, Py4JJavaError):
+            raise HistoryError(
+                f"--time-format {reading.time_format!r} is not a Spark pattern such as 'dd/MM/yyyy HH:mm:ss'"
+            ) from None
 
 
 def in_range(microseconds: str) -> str:

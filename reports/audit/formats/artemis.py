@@ -1,0 +1,112 @@
+"""Artemis's audit log, from the logger org.apache.activemq.audit.message."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame, SparkSession
+
+from onemaster.reports.audit import sql
+from onemaster.reports.audit.files import LogFile
+from onemaster.reports.audit.formats import broker_logs, times
+from onemaster.reports.audit.formats.layout import Head, Layout, Recognised
+from onemaster.reports.audit.formats.lines import read_lines
+from onemaster.reports.audit.formats.rows import event_rows
+from onemaster.reports.audit.options import Reading
+
+_SENT, _DELIVERED, _ACKED = "601500", "601501", "601502"
+# Layouts and verbs vary, so only the code counts; the first one, since a property may quote another.
+_CODE = r"AMQ(\d{6}): "
+_TIME = rf"^.*?(20{broker_logs.TIME_AFTER_CENTURY}).*?AMQ\d{{6}}: "
+_QUEUE = r" message from (.+?): (?:Reference\[|PagedReference|\w*Message)"
+_PROPERTIES = r"(?:TypedProperties|applicationProperties=)(.*)"
+_MULTICAST = r"_AMQ_ROUTING_TYPE=0|x-opt-jms-dest=[13]\b"
+_INTERNAL = r"^(activemq\.(notifications|management)|ActiveMQ\.Advisory\.|\$\.artemis\.internal|\$sys\.)"
+
+
+@dataclass(frozen=True)
+class Artemis(Layout):
+    name = "artemis"
+    only_suspects = True
+    records_acks = True
+
+    def notes(self, reading: Reading) -> list[str]:
+        return [
+            "Artemis logs that it routed a message, not that the sender was told, so these findings are "
+            "suspects. AMQ601500 counts as a confirmed send and AMQ601502 (from Artemis 2.18) as a confirmed "
+            "consumption. Multicast addresses are checked for duplicates, not for loss.",
+        ]
+
+    def read(self, spark: SparkSession, files: Sequence[LogFile], reading: Reading) -> DataFrame:
+        coded = sql.select(read_lines(spark, files), "*", code=sql.extract("line", _CODE))
+        records = _parse(
+            broker_logs.with_nodes(coded.where(f"code IN {_SENT, _DELIVERED, _ACKED}"), files), reading
+        )
+        names = sql.case(
+            (sql.matches("address", _INTERNAL), "array('other')"),
+            (f"code = '{_SENT}' AND NOT dlq", "array('send', 'send_ok')"),
+            # The move to a dead-letter address was already logged as an ack.
+            (f"code = '{_DELIVERED}' OR dlq", "array('deliver')"),
+            otherwise="array('ack_ok')",
+        )
+        events = sql.select(
+            sql.select(records, "*", event=f"explode({names})"),
+            "file",
+            "line",
+            "ts",
+            "event",
+            "node",
+            "dlq",
+            id="if(event = 'other', NULL, id)",
+            dest="if(multicast, concat('topic://', address), address)",
+            sub="if(NOT dlq AND (multicast OR diverted OR (NOT anycast AND queue != address)), queue, NULL)",
+        )
+        return event_rows(events)
+
+
+def _value(name: str) -> str:
+    pattern = rf"[\[{{( ,]{name}=([^,\]}}]+)"
+    return f"nullif({sql.extract('line', pattern)}, 'null')"
+
+
+def _parse(lines: DataFrame, reading: Reading) -> DataFrame:
+    found = sql.select(
+        lines,
+        "*",
+        time=sql.extract("line", _TIME),
+        queue=sql.extract("line", _QUEUE),
+        origin=f"if(code = '{_SENT}', NULL, {_value('(?:_AMQ_ORIG_ADDRESS|x-opt-ORIG-ADDRESS)')})",
+    )
+    ids = [_value("userID"), _value("messageId")]
+    ids += [
+        f"if(origin IS NULL, NULL, {_value('(?:_AMQ_ORIG_MESSAGE_ID|x-opt-ORIG-MESSAGE-ID)')})",
+        _value("messageID"),
+    ]
+    if reading.id_property:
+        pattern = broker_logs.property_pattern(reading.id_property)
+        ids.insert(0, sql.extract(sql.extract("line", _PROPERTIES), pattern))
+    return sql.select(
+        found,
+        "file",
+        "line",
+        "node",
+        "code",
+        "queue",
+        ts=times.year_first("time", reading),
+        id=f"coalesce({', '.join(ids)})",
+        address=f"substring_index(coalesce(origin, {_value('address')}), '::', 1)",
+        dlq=f"origin IS NOT NULL AND {_value('(?:_AMQ_ORIG_QUEUE|x-opt-ORIG-QUEUE)')} IS NOT NULL",
+        diverted="origin IS NOT NULL",
+        multicast=sql.matches("line", _MULTICAST),
+        anycast="contains(line, '_AMQ_ROUTING_TYPE=1')",
+    )
+
+
+def recognise(head: Head, reading: Reading) -> Recognised | None:
+    codes = [(found[1], line) for line in head.lines if (found := re.search(_CODE, line))]
+    records = [(code, line) for code, line in codes if code in (_SENT, _DELIVERED, _ACKED)]
+    if not records:
+        return None
+    sends = (line for code, line in records if code == _SENT and "address=activemq." not in line)
+    broker_logs.require_property(head, sends, reading)
+    return Recognised(Artemis(), has_event=any(re.match(_TIME, line) for _, line in records))

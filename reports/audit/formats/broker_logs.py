@@ -1,0 +1,64 @@
+"""What the brokers' own logs share: they name no node, and they print properties without escapes."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from onemaster.reports.audit import sql
+from onemaster.reports.audit.files import LogFile
+from onemaster.reports.audit.formats.layout import Head
+from onemaster.reports.audit.options import Reading
+from onemaster.reports.history import HistoryError
+
+# A timestamp from its third digit on.
+TIME_AFTER_CENTURY = r"\d\d-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+
+_ROLLED_SUFFIX = re.compile(r"(\.log\b.*|\.(txt|out)\b.*|\.gz|\.bz2)$")
+
+
+def node_names(paths: Sequence[str]) -> list[str]:
+    """What differs between the paths, once the suffixes of rolling are gone: a/broker.log.2 is `a`."""
+    split = [[*os.path.dirname(p).split("/"), _ROLLED_SUFFIX.sub("", os.path.basename(p))] for p in paths]
+    for end in (0, -1):
+        while min(map(len, split)) > 1 and len({parts[end] for parts in split}) == 1:
+            for parts in split:
+                del parts[end]
+    return ["/".join(parts) for parts in split]
+
+
+def with_nodes(lines: DataFrame, files: Sequence[LogFile]) -> DataFrame:
+    names = node_names([os.path.abspath(file.name) if file.local else file.name for file in files])
+    listed = [{"path": file.spark_path, "node": name} for file, name in zip(files, names, strict=True)]
+    table = sql.constant(listed, "array<struct<path: string, node: string>>")
+    path = "url_decode(replace(regexp_replace(file, '^[^:/]+:(//[^/]*)?', ''), '+', '%2B'))"
+    nodes = F.broadcast(lines.sparkSession.sql(f"SELECT inline({table})"))
+    return sql.select(lines, "*", path=path).join(nodes, "path", "left")
+
+
+def property_pattern(name: str) -> str:
+    """For Java and Python alike. A value ends where the next `name=` or the map's end seems to be."""
+    return rf"(?s)(?:[\[{{]|, ?){sql.escape(name)}=(.*?)(?:, ?[\w.$-]+=|\}}(?:, |\}}| \||$)|\]\]@|$)"
+
+
+def require_property(head: Head, dumps: Iterable[str], reading: Reading) -> None:
+    """Messages without the property keep the broker's id, so a misspelled name would go unnoticed."""
+    seen = list(dumps)
+    if (
+        (name := reading.id_property)
+        and seen
+        and not re.search(property_pattern(name), "\n".join(head.lines))
+    ):
+        raise HistoryError(
+            f"{head.file.name}: none of its first {len(seen):,} messages has the property {name!r}"
+        )
+
+
+def id_note(reading: Reading) -> list[str]:
+    if reading.id_property:
+        return []
+    return [
+        "Messages are told apart by the broker's ids, so a resend counts as a new one; see --id-property."
+    ]
