@@ -1,4 +1,4 @@
-"""Lays a scenario's timeline out. Its size follows from the picture's width, whatever the history's length."""
+"""Lays a scenario's timeline out. The picture's width bounds its size, however long the history."""
 
 import math
 from bisect import bisect_left
@@ -211,10 +211,10 @@ def _bars(receipts: Sequence[int], axis: Axis) -> str:
     edges = [
         bisect_left(receipts, axis.since + (axis.length + 1) * slot // slots) for slot in range(slots + 1)
     ]
+    heights = {slot: round(7 + 3 * math.log2(b - a)) for slot, (a, b) in enumerate(pairwise(edges)) if b > a}
+    first = LEFT + _BAR_PITCH // 2
     return "".join(
-        f"M{LEFT + slot * _BAR_PITCH + _BAR_PITCH // 2} 0v-{min(_BAR_HEIGHT, round(7 + 3 * math.log2(b - a)))}"
-        for slot, (a, b) in enumerate(pairwise(edges))
-        if b > a
+        f"M{first + slot * _BAR_PITCH} 0v-{min(_BAR_HEIGHT, tall)}" for slot, tall in heights.items()
     )
 
 
