@@ -16,6 +16,8 @@ COMMANDS = {
     "report": "draw a run as HTML, or compare several",
     "lint": "find high-availability mistakes in activemq.xml",
     "mutants": "show that the suite catches each planted bug",
+    "explore": "search for failures with random faults, and shrink them",
+    "replay": "run a saved schedule of faults again",
     "broker": "run the reference broker",
     "status": "ask reference brokers who is master",
     "doctor": "say what this machine can run, and how to get the rest",

@@ -1,4 +1,4 @@
-"""The two ways in which the harness, and not the broker, can be at fault."""
+"""The ways in which the harness, and not the broker, can be at fault."""
 
 
 class SetupError(Exception):
@@ -7,3 +7,7 @@ class SetupError(Exception):
 
 class HarnessError(Exception):
     """A fault did not take hold or heal, or a service did not start: no verdict can be given."""
+
+
+class FaultNotFelt(HarnessError):
+    """The fault was healed, but nothing had run into it."""

@@ -1,12 +1,16 @@
 import pytest
 
 from onemaster.fixtures.running.matrix import Quarry, tally
+from onemaster.reports.results import ScenarioResult
 
 QUARRY = Quarry("bug", "lease-db", "MSG-3", "no_loss")
 
 
-def scenario(repetition, verdict, *checks):
-    return {"repetition": repetition, "verdict": verdict, "findings": [{"check": name} for name in checks]}
+def scenario(repetition, verdict, *checks, reason=None):
+    findings = [{"check": name} for name in checks]
+    return ScenarioResult(
+        "test", "MSG-3", "lease-db", verdict, findings=findings, repetition=repetition, reason=reason
+    )
 
 
 def test_any_scenario_of_the_requirement_may_make_the_catch():
@@ -29,5 +33,5 @@ def test_anything_but_the_named_check_is_a_miss(second, reason):
 
 
 def test_a_skipped_mutant_was_not_run():
-    result = tally(QUARRY, 5, [{**scenario(1, "skipped"), "reason": "needs FUSE"}])
+    result = tally(QUARRY, 5, [scenario(1, "skipped", reason="needs FUSE")])
     assert (result.runs, result.reason) == (0, "needs FUSE")

@@ -68,8 +68,11 @@ class Driver(Protocol):
 
     def timings(self, topology: Topology, settings: Settings, scale: float) -> Timings: ...
 
-    def validate(self, topologies: Sequence[Topology], overrides: Settings, scale: float) -> None:
-        """Raise SetupError, listing the valid choices, if the user's options cannot work."""
+    def validate(self, topologies: Sequence[Topology]) -> None:
+        """Raise SetupError, listing the valid choices, if the broker as chosen cannot run on these."""
+
+    def validate_settings(self, topology: Topology, settings: Settings, scale: float) -> None:
+        """Raise SetupError, listing the valid choices, if these cannot be laid over the defaults."""
 
     def command(self, plan: NodePlan, settings: Settings) -> list[str]:
         """Write the node's configuration, and return the command that runs it in the foreground."""

@@ -79,18 +79,22 @@ class ReferenceDriver:
             scale=scale,
         )
 
-    def validate(self, topologies: Sequence[Topology], overrides: Settings, scale: float) -> None:
-        if self._mutant is not None:
-            self._validate_mutant(topologies)
-        if not overrides:
+    def validate(self, topologies: Sequence[Topology]) -> None:
+        if self._mutant is None:
             return
+        homes = {mutant["name"]: mutant["topology"] for mutant in _description()["mutants"]}
+        if self._mutant not in homes:
+            raise SetupError(f"--mutant: there is no {self._mutant!r}. Choose from: {', '.join(homes)}")
+        if homes[self._mutant] not in [topology.name for topology in topologies]:
+            raise SetupError(f"--mutant: {self._mutant} needs --topology={homes[self._mutant]}")
+
+    def validate_settings(self, topology: Topology, settings: Settings, scale: float) -> None:
         settable = sorted(set(_description()["settings"]) - _PLACED_BY_THE_HARNESS, key=str.lower)
-        for name in overrides:
+        for name in settings:
             if name not in settable:
                 why = "is the harness's to set" if name in _PLACED_BY_THE_HARNESS else "is not a setting"
-                raise SetupError(f"--broker-set: {name!r} {why}. Choose from: {', '.join(settable)}")
-        for topology in topologies:
-            self._validate_settings(topology, {**self.default_settings(topology, scale), **overrides})
+                raise SetupError(f"{name!r} {why}. Choose from: {', '.join(settable)}")
+        self._ask_the_broker(topology, {**self.default_settings(topology, scale), **settings})
 
     def command(self, plan: NodePlan, settings: Settings) -> list[str]:
         values = {"brokerName": plan.name, **settings, **_placement(plan)}
@@ -114,14 +118,7 @@ class ReferenceDriver:
     def lock_file(self, data_folder: Path) -> Path:
         return data_folder / "lock"
 
-    def _validate_mutant(self, topologies: Sequence[Topology]) -> None:
-        homes = {mutant["name"]: mutant["topology"] for mutant in _description()["mutants"]}
-        if self._mutant not in homes:
-            raise SetupError(f"--mutant: there is no {self._mutant!r}. Choose from: {', '.join(homes)}")
-        if homes[self._mutant] not in [topology.name for topology in topologies]:
-            raise SetupError(f"--mutant: {self._mutant} needs --topology={homes[self._mutant]}")
-
-    def _validate_settings(self, topology: Topology, settings: Settings) -> None:
+    def _ask_the_broker(self, topology: Topology, settings: Settings) -> None:
         nowhere = Address(LOOPBACK, 1)  # --check opens nothing
         with tempfile.TemporaryDirectory(prefix="onemaster-") as folder:
             on_database = topology.store is Store.DATABASE
@@ -138,7 +135,7 @@ class ReferenceDriver:
             check = subprocess.run([*self.command(plan, settings), "--check"], capture_output=True, text=True)
         if check.returncode:
             cause = check.stderr.strip().replace(f"{folder}/broker.toml: ", "").removeprefix("onemaster: ")
-            raise SetupError(f"--broker-set: on {topology.name} the broker refuses this: {cause}")
+            raise SetupError(f"on {topology.name} the broker refuses this: {cause}")
 
 
 @functools.cache

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from onemaster.topologies import reaper
-from onemaster.topologies.errors import HarnessError
+from onemaster.topologies.errors import FaultNotFelt, HarnessError
 from onemaster.topologies.processes import Process, scratch_folder
 from onemaster.topologies.runtime import DiskFault
 from onemaster.topologies.waiting import wait_for
@@ -41,7 +41,7 @@ class FaultyDisk:
         except OSError as error:
             raise HarnessError(f"the disk did not heal: {error}") from error
         if was_failing and not refused:
-            raise HarnessError("no write or sync met the disk's fault")
+            raise FaultNotFelt("no write or sync met the disk's fault")
 
     def lose_power(self) -> int:
         counters = self._ask("lose-power")

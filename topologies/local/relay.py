@@ -9,7 +9,7 @@ from typing import Any
 
 import uvloop
 
-from onemaster.topologies.errors import HarnessError
+from onemaster.topologies.errors import FaultNotFelt, HarnessError
 from onemaster.topologies.local.relay_circuit import Circuit, LinkState
 from onemaster.topologies.ports import Address, ReservedPort, accepts_connections
 from onemaster.topologies.runtime import Direction, LinkFault
@@ -83,7 +83,7 @@ class Relay:
         _on_loop(self._heal())
         self._verify_open()
         if unfelt:
-            raise HarnessError(f"nothing tried to use {self._name} during its {fault}")
+            raise FaultNotFelt(f"nothing tried to use {self._name} during its {fault}")
 
     def lead_to(self, upstream: Address) -> None:
         """Reset every connection, and send new ones elsewhere, as a moved virtual address does."""

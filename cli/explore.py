@@ -1,0 +1,101 @@
+"""`onemaster explore`: search for failures with random schedules of faults, and shrink them."""
+
+import argparse
+import math
+import secrets
+import shlex
+import sys
+from pathlib import Path
+
+from onemaster.cli.outcome import EXIT_CODES, print_json, refuse
+from onemaster.cli.suite_options import add_suite_options, suite_options
+from onemaster.fixtures.running.options import MAX_SEED, new_run_folder
+from onemaster.fixtures.running.subruns import claim_parent_folder
+from onemaster.fixtures.schedules.drawing import Deck
+from onemaster.fixtures.schedules.exploring import Exploration, Failure
+from onemaster.fixtures.schedules.shrinking import RUNS
+from onemaster.fixtures.schedules.trials import Trials
+from onemaster.reports.masking import mask, shown
+from onemaster.topologies.catalog import LEASE_DB, TOPOLOGIES, Store
+from onemaster.topologies.drivers.reference import ReferenceDriver
+from onemaster.topologies.errors import HarnessError, SetupError
+from onemaster.topologies.local.faulty_disk import why_no_fuse
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--topology", type=str.lower, choices=TOPOLOGIES, default=LEASE_DB.name)
+    add("--time-limit", type=float, default=300, metavar="SECONDS", help="for the search (default: 300)")
+    add("--fault-seed", type=int, metavar="N", help="fixes the schedules (default: a new one)")
+    add("--hazards", action="store_true", help="also draw what the topology is known not to survive")
+    add("--keep-going", action="store_true", help="after a failure, look for other checks that fail")
+    add("--run-dir", type=Path, metavar="DIR", help="a new or empty folder (default: below runs/)")
+    add_suite_options(parser)
+    add("--json", action="store_true", help="print the result as JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    seed = secrets.randbelow(10**6) if arguments.fault_seed is None else arguments.fault_seed
+    if not 0 < arguments.time_limit < math.inf:
+        return refuse(f"--time-limit: {arguments.time_limit:g} is not a number of seconds above 0")
+    if not 0 <= seed <= MAX_SEED // 2:
+        return refuse(f"--fault-seed: {seed} is not a whole number from 0 to {MAX_SEED // 2}")
+    folder = arguments.run_dir or new_run_folder()
+    trials = Trials(folder, suite_options(arguments), seed)
+    exploration = Exploration(_deck(arguments), trials, folder, seed, _say)
+    try:
+        claim_parent_folder(folder)
+        _say(f"Exploring {arguments.topology} with --fault-seed={seed}, in {folder}")
+        exploration.run(arguments.time_limit, keep_going=arguments.keep_going)
+    except SetupError as error:
+        return refuse(error)
+    except HarnessError as error:
+        exploration.inconclusive.append(str(error))
+    verdict = "fail" if exploration.failures else "inconclusive" if exploration.inconclusive else "pass"
+    if arguments.json:
+        failures = [_as_json(failure) for failure in exploration.failures]
+        counts = {"schedules": exploration.schedules, "inconclusive": exploration.inconclusive}
+        print_json({"verdict": verdict, "seed": seed, **counts, "failures": failures})
+    else:
+        _describe(exploration, suite_options(arguments))
+        print(f"{verdict}: {exploration.schedules} schedules on {arguments.topology}. Run folders: {folder}")
+    return EXIT_CODES[verdict]
+
+
+def _deck(arguments: argparse.Namespace) -> Deck:
+    topology, driver = TOPOLOGIES[arguments.topology], ReferenceDriver()
+    no_fuse = why_no_fuse() if topology.store is Store.SHARED_FOLDER else None
+    if no_fuse:
+        _say(f"No power loss or disk fault will be drawn. That {no_fuse}")
+    timings = driver.timings(topology, driver.default_settings(topology, 1), 1)
+    return Deck(timings, hazards=arguments.hazards, fuse=not no_fuse)
+
+
+def _say(news: str) -> None:
+    print(news, file=sys.stderr, flush=True)
+
+
+def _as_json(failure: Failure) -> dict[str, object]:
+    return {
+        "check": failure.check,
+        "faults": len(failure.schedule.faults),
+        "schedule": str(failure.path),
+        "runs": RUNS,
+        "reproduced": failure.reproduced,
+        "found_after_seconds": round(failure.found_after, 1),
+    }
+
+
+def _describe(exploration: Exploration, options: list[str]) -> None:
+    for failure in exploration.failures:
+        print(f"\n{failure.check} failed: {shown(failure.message)}")
+        print(f"This does it in {failure.reproduced} of {RUNS} runs:")
+        for name, value in failure.schedule.settings.items():
+            print(f"  with {name}={value}")
+        for fault in failure.schedule.faults:
+            print(f"  {fault}")
+        print(
+            f"Run it again: {shlex.join(['onemaster', 'replay', str(failure.path), *map(mask, options)])}\n"
+        )
+    for reason in exploration.inconclusive:
+        print(f"inconclusive: {shown(reason)}")

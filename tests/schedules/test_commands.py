@@ -1,0 +1,51 @@
+import json
+
+import pytest
+
+from support.suite_runs import CHECKOUT, SUITES, onemaster, run_pytest
+
+STORED = CHECKOUT / "tests/stored/schedules"
+
+
+def test_exploring_finds_a_planted_bug_and_its_shrunk_schedule_replays(tmp_path):
+    mutant = "--mutant=acks-not-stored"
+    explored = onemaster("explore", mutant, "--fault-seed=1", "--run-dir=out", "--json", cwd=tmp_path)
+    assert explored.returncode == 1, explored.stderr
+    (failure,) = json.loads(explored.stdout)["failures"]
+    assert (failure["check"], failure["faults"], failure["runs"]) == ("no_duplicates", 1, 5)
+
+    replayed = onemaster("replay", failure["schedule"], mutant, "--repeat=5", "--json", cwd=tmp_path)
+    assert (replayed.returncode, json.loads(replayed.stdout)["checks"][0]) == (1, "no_duplicates")
+
+
+def test_the_stored_schedules_of_format_1_pass_as_regression_tests(tmp_path):
+    run = run_pytest(SUITES, tmp_path, f"--schedules={STORED}")
+    assert run.code == 0, run.output
+    verdicts = {each["name"]: each["verdict"] for each in run.results["scenarios"]}
+    assert verdicts == {f"test_schedule[{file.stem}]": "pass" for file in STORED.iterdir()}
+
+
+def test_a_schedule_whose_faults_all_miss_is_inconclusive(tmp_path):
+    text = 'topology="shared-file"\n[[fault]]\nkind="client-cut"\ntarget="slave"\nat=0\nlasts=1\n'
+    (tmp_path / "idle.toml").write_text(text)
+    replayed = onemaster("replay", "idle.toml", cwd=tmp_path)
+    assert replayed.returncode == 3
+    assert "no fault of the schedule found its target" in replayed.stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        (["explore", "--mutant=gremlin"], "Choose from: unfenced-row-lock"),
+        (["explore", "--time-limit=0"], "above 0"),
+        (["replay", "absent.toml"], "No such file"),
+        (["replay", "placing.toml"], "placing.toml: [settings]: 'dataDirectory' is the harness's to set"),
+    ],
+)
+def test_bad_input_is_refused(tmp_path, words, complaint):
+    (tmp_path / "placing.toml").write_text(
+        (STORED / "paused-master.toml").read_text() + '[settings]\ndataDirectory="x"'
+    )
+    refused = onemaster(*words, cwd=tmp_path)
+    assert (refused.returncode, refused.stdout) == (2, "")
+    assert complaint in refused.stderr
