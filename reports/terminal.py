@@ -81,7 +81,7 @@ def comparison_lines(comparison: Comparison) -> list[Text]:
     ]
     lines += [Text(), *_table(["", "", *(run.label for run in comparison.runs), ""], rows)]
     lines.append(Text("Times are median takeovers, with their change from run A.", "dim"))
-    for kind, title in CHANGE_TITLES.items():
+    for kind, title in reversed(CHANGE_TITLES.items()):  # the worst last, where it stays on the screen
         changes = comparison.of_kind(kind)
         lines += [Text(), Text(title, "bold")] if changes else []
         for change in changes:

@@ -18,9 +18,7 @@ MAX_LINES = 10_000_000
 MAX_MILESTONES = 2000
 MAX_STORY_EVENTS = 12
 
-_MILESTONES = frozenset(
-    ("fault", "heal", "node_start", "node_exit", "drain", "cold_restart", "store_copied", "harness_lag")
-)
+_MILESTONES = frozenset(("fault", "heal", "node_start", "node_exit", "drain", "cold_restart", "store_copied"))
 _RECEIPTS = frozenset(("send_ok", "ack_ok"))
 _COMMON = frozenset((*MESSAGE_EVENTS, "role", "knock", "connect", "disconnect", "commit"))
 _EARLIEST = PLAUSIBLE_SECONDS[0] * 10**6
@@ -37,6 +35,8 @@ class Activity:
     """By node: when it reported its Slave attribute, and the value."""
     milestones: list[Line] = field(default_factory=list)
     """Faults and their ends, starts and exits, the drain, and each takeover that was awaited."""
+    stalls: list[tuple[int, int]] = field(default_factory=list)
+    """From when to when the machine held the harness or a node up."""
     stories: defaultdict[str, list[Line]] = field(default_factory=lambda: defaultdict(list))
     """The events of each message that was asked for."""
     gaps: list[str] = field(default_factory=list)
@@ -58,6 +58,7 @@ def read_activity(path: Path, ids: Collection[str]) -> Activity:
         activity.gaps.append(
             f"The history cannot be read to its end: {getattr(error, 'strerror', 0) or error}."
         )
+    activity.stalls.sort()
     for receipts in activity.receipts.values():
         receipts.sort()
     for reports in activity.roles.values():
@@ -94,6 +95,8 @@ def _gather(lines: Iterator[Line], ids: Collection[str], activity: Activity) -> 
                 story.append(line)
         elif name == "role" and node and type(line.get("slave")) is bool:
             activity.roles[node].append((ts, line["slave"]))
+        elif name == "harness_lag":
+            activity.stalls.append((began(line), ts))
         elif name in _MILESTONES or (name == "expect" and line.get("replacing")):
             activity.given_secrets |= MASK in str(line.get("settings"))
             if len(activity.milestones) < MAX_MILESTONES:

@@ -11,10 +11,9 @@ from onemaster.reports import overview
 from onemaster.reports.folders import file_inside
 from onemaster.reports.html import episodes
 from onemaster.reports.html.activity import Activity, Line, read_activity
-from onemaster.reports.html.axis import Axis
 from onemaster.reports.html.episodes import Casualty
 from onemaster.reports.html.logs import MAX_LOGS, Log, log_files, read_log
-from onemaster.reports.html.timeline import Timeline, close_up, lay_out
+from onemaster.reports.html.timeline import Timeline, close_up, lay_out, whole
 from onemaster.reports.results import ScenarioResult
 from onemaster.reports.wording import describe_event
 
@@ -28,7 +27,6 @@ _MILESTONES = {
     "store_copied": "{node} was given the store of {source}",
     "drain": "the drain began",
     "cold_restart": "the nodes were restarted, to look for what is missing",
-    "harness_lag": "the machine had stalled until now",
 }
 
 
@@ -67,9 +65,7 @@ class ScenarioView:
     @cached_property
     def timeline(self) -> Timeline | None:
         activity = self.activity
-        return (
-            lay_out(activity, self.findings, Axis(activity.first, activity.last)) if activity.events else None
-        )
+        return lay_out(activity, self.findings, whole(activity)) if activity.events else None
 
     @cached_property
     def close_up(self) -> Timeline | None:

@@ -27,7 +27,7 @@ _BAR_HEIGHT = 28
 _MARK_PITCH = 44
 _PIN_PITCH = 18
 _MOST_LABEL_ROWS = 3
-_PHASES = {"drain": "drain", "cold_restart": "cold restart", "harness_lag": "machine stalled"}
+_PHASES = {"drain": "drain", "cold_restart": "cold restart"}
 _OVERLAPS = {"single_master": "two masters", "single_claim": "two claim the role"}
 
 
@@ -96,6 +96,7 @@ class Timeline:
     lanes: list[Lane]
     bands: list[PlacedBand]
     mark_rows: list[MarkRow]
+    stalls: list[Extent]
     lanes_left_out: int
 
 
@@ -139,8 +140,17 @@ def lay_out(activity: Activity, findings: Sequence[dict[str, Any]], axis: Axis) 
         [_lane(activity, node, y, witness, axis) for node, y in lane_tops.items()],
         placed,
         mark_rows,
+        _stalls(activity, axis),
         len(names) - len(lane_tops),
     )
+
+
+def whole(activity: Activity) -> Axis:
+    """From the first node's start: a database may take seconds to come up before it."""
+    starts = [line["ts"] for line in activity.named("node_start")[:1]]
+    receipts = [own[0] for own in activity.receipts.values()]
+    since = min(*starts, *receipts, activity.last) if starts else activity.first
+    return Axis(max(activity.first, since - (activity.last - since) // 50), activity.last)
 
 
 def close_up(activity: Activity, findings: Sequence[dict[str, Any]]) -> Axis | None:
@@ -195,14 +205,32 @@ def _lane(activity: Activity, node: str, y: int, witness: Sequence[Line], axis: 
         for each in episodes.takeovers(activity)
         if each.node == node and axis.shows(each.since, each.until)
     ]
-    pins: list[Pin] = []
-    for number, line in sorted(enumerate(witness[:MAX_BANDS], 1), key=lambda pair: pair[1]["ts"]):
-        if line.get("node") == node and axis.shows(line["ts"]):
-            # Events a millisecond apart would hide each other.
-            x = max(axis.x(line["ts"]), pins[-1].x + _PIN_PITCH) if pins else axis.x(line["ts"])
-            pins.append(Pin(x, number, describe_event(line, activity.first).strip()))
+    pins = _pins(witness, node, activity.first, axis)
     label = clipped(shown(node), 12)
     return Lane(node, label, y, len(receipts), _bars(receipts, axis), spells, takeovers[:MAX_BANDS], pins)
+
+
+def _pins(witness: Sequence[Line], node: str, origin: int, axis: Axis) -> list[Pin]:
+    """Moved apart, since events a millisecond from each other would hide each other."""
+    numbered = sorted(enumerate(witness[:MAX_BANDS], 1), key=lambda pair: pair[1]["ts"])
+    own = [(number, line) for number, line in numbered if line.get("node") == node and axis.shows(line["ts"])]
+    pins: list[Pin] = []
+    for number, line in own:
+        earliest = pins[-1].x + _PIN_PITCH if pins else LEFT
+        latest = RIGHT - _PIN_PITCH * (len(own) - len(pins) - 1)
+        x = max(earliest, min(axis.x(line["ts"]), latest))
+        pins.append(Pin(x, number, describe_event(line, origin).strip()))
+    return pins
+
+
+def _stalls(activity: Activity, axis: Axis) -> list[Extent]:
+    joined: list[Extent] = []
+    for extent in (axis.extent(*stall, least=2) for stall in activity.stalls if axis.shows(*stall)):
+        if joined and extent.x <= joined[-1].end:
+            joined[-1] = Extent(joined[-1].x, round(max(extent.end, joined[-1].end) - joined[-1].x, 1))
+        else:
+            joined.append(extent)
+    return joined
 
 
 def _bars(receipts: Sequence[int], axis: Axis) -> str:
