@@ -29,7 +29,7 @@ CLASSES_QUERY = """
 
 
 def spark_floor(folder: str, memory: str, *, tuned: bool) -> dict[str, object]:
-    """Start, parse every line with a fixed schema, count by event: on stock Spark, or with the audit's settings."""
+    """Start, parse every line with a fixed schema, count by event. `tuned` takes the audit's settings."""
     from onemaster.reports.audit import session
 
     stock = {"spark.master": "local[*]", "spark.ui.enabled": "false", "spark.driver.host": "127.0.0.1"}

@@ -116,11 +116,12 @@ def _with_coverage(messages: DataFrame, facts: Facts) -> DataFrame:
 def _claims(messages: DataFrame, facts: Facts) -> DataFrame:
     """One row for the queue, or for each subscription that got the message or was owed it."""
     named_topic = " OR ".join(f"startswith(dest, '{prefix}')" for prefix in TOPIC_PREFIXES)
+    in_term = "t.began < first_sent AND (t.ended IS NULL OR first_sent < t.ended)"
     owing = sql.select(
         messages,
         "*",
         on_topic=f"terms IS NOT NULL OR has_subs OR {named_topic}",
-        owed_to="coalesce(filter(terms, t -> t.began < first_sent AND (t.ended IS NULL OR first_sent < t.ended)), array())",
+        owed_to=f"coalesce(filter(terms, t -> {in_term}), array())",
     )
     each = sql.select(owing, "*", sub="explode_outer(array_union(owed_to.sub, reads.sub))")
     found = sql.select(

@@ -14,7 +14,7 @@ from urllib.parse import unquote, urlsplit
 
 from pyspark.sql import SparkSession
 
-from onemaster.reports.history import HistoryError
+from onemaster.reports.history import HISTORY_SUFFIXES, HistoryError
 from onemaster.reports.text_files import GZIP_MAGIC
 
 _BZIP2_MAGIC = re.compile(rb"BZh[1-9]1AY&SY")
@@ -145,7 +145,11 @@ def _logs(folder: str, names: Iterable[str]) -> list[str]:
     with_node_logs = {parent for path in paths if path.suffix == ".log" for parent in path.parents}
     runs |= {path.parent for path in histories} & with_node_logs
     runs |= {path.parent for path in histories if ".edn" in path.suffixes}
-    kept = [name for path, name in paths.items() if path in histories or runs.isdisjoint(path.parents)]
+    kept = [
+        name
+        for path, name in paths.items()
+        if path in histories or name.endswith(HISTORY_SUFFIXES) or runs.isdisjoint(path.parents)
+    ]
     if not kept:
         raise HistoryError(f"{folder} holds no files")
     return sorted(kept)
@@ -159,7 +163,7 @@ def distinct(files: Iterable[LogFile]) -> list[LogFile]:
 
 
 def read_head(spark: SparkSession, file: LogFile, size: int) -> tuple[bytes, str, bool]:
-    """Up to `size` bytes after decompression, the suffix that the compression needs, and whether that is all."""
+    """Up to `size` bytes, decompressed; the suffix that the compression needs; and whether that is all."""
     try:
         stored = _stored_head(spark, file, size)
         if stored.startswith(GZIP_MAGIC):

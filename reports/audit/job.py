@@ -96,7 +96,7 @@ def _configured(spark: SparkSession, defaults: Mapping[str, str]) -> Iterator[No
 
 def _keep(frame: DataFrame, cleanup: ExitStack) -> DataFrame:
     """Compute it once for the queries that follow."""
-    if frame.sparkSession.sparkContext.master.partition("[")[0] == "local":
+    if str(frame.sparkSession.sparkContext.master).partition("[")[0] == "local":
         return frame.localCheckpoint()  # later queries then plan far faster, and there is no executor to lose
     cleanup.callback(frame.unpersist)
     frame.persist().count()

@@ -21,7 +21,7 @@ MIB = 2**20
 _LOOPBACK = "127.0.0.1"
 _THIS_MACHINE = re.compile(r"local.*|spark://(localhost|127\.0\.0\.1):\d+")
 _SMALL_INPUT = 64 * MIB
-# By default the optimising compiler spends a whole core on Spark's planner, while the row loops wait their turn.
+# By default the optimising compiler spends a core on Spark's planner, while the row loops wait their turn.
 _OPTIMISE_ONLY_HOT_CODE = (
     "-XX:Tier4InvocationThreshold=200000 -XX:Tier4MinInvocationThreshold=20000 "
     "-XX:Tier4CompileThreshold=400000 -XX:Tier4BackEdgeThreshold=1000000"

@@ -19,7 +19,7 @@ def one_of(expression: str, values: Iterable[str]) -> str:
 
 
 def array(values: Iterable[str]) -> str:
-    """With array_contains, this compiles to less code than `one_of`, and the JVM compiles only small methods."""
+    """With array_contains, this is less code than `one_of`, and the JVM compiles only small methods."""
     return f"cast(array({', '.join(map(text, values))}) AS array<string>)"
 
 

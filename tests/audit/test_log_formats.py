@@ -100,18 +100,20 @@ def test_a_misspelled_id_property_is_refused(audit, activemq_logs):
 
 
 def artemis(code, order, number, queue="orders", address="orders", more="_AMQ_ROUTING_TYPE=1", amqp=False):
-    message = (
-        f"AMQPStandardMessage( [durable=true, messageID={number}, address={address}, size=9, "
-        f"applicationProperties={{order={order}}}, properties=Properties{{messageId=ID:{number}, userId=null}}]"
-        if amqp
-        else f"CoreMessage[messageID={number}, durable=true, userID=null, priority=4, timestamp=0, expiration=0, "
+    core = (
+        f"CoreMessage[messageID={number}, durable=true, userID=null, priority=4, timestamp=0, expiration=0, "
         f"durable=true, address={address}, size=9, properties=TypedProperties[{more}, order={order}]]@77"
     )
+    standard = (
+        f"AMQPStandardMessage( [durable=true, messageID={number}, address={address}, size=9, "
+        f"applicationProperties={{order={order}}}, properties=Properties{{messageId=ID:{number}, to='q'}}]"
+    )
+    message, user = standard if amqp else core, "User u(r)@127.0.0.1:1"
     said = {
-        "send": f"AMQ601500: User u(r)@127.0.0.1:1 sent a message {message}, context: C(x), transaction: null",
-        "get": f"AMQ601501: User u@127.0.0.1:1 is consuming a message from {queue}: Reference[1]:RELIABLE:{message}",
-        "ack": f"AMQ601502: User u@127.0.0.1:1 acknowledged message from {queue}: {message}, transaction: null",
-        "undo": f"AMQ601761: User u@127.0.0.1:1 rolled back transaction T involving {message}",
+        "send": f"AMQ601500: {user} sent a message {message}, context: C(x), transaction: null",
+        "get": f"AMQ601501: {user} is consuming a message from {queue}: Reference[1]:RELIABLE:{message}",
+        "ack": f"AMQ601502: {user} acknowledged message from {queue}: {message}, transaction: null",
+        "undo": f"AMQ601761: {user} rolled back transaction T involving {message}",
     }
     return "".join(
         f"2026-09-21 14:13:20,{number:03} [AUDIT](Thread-1) {said[word]}\n" for word in code.split()

@@ -20,7 +20,8 @@ CONFIG = """<beans xmlns="http://www.springframework.org/schema/beans"
   xsi:schemaLocation="http://www.springframework.org/schema/beans
     http://www.springframework.org/schema/beans/spring-beans.xsd
     http://activemq.apache.org/schema/core http://activemq.apache.org/schema/core/activemq-core.xsd">
-  <broker xmlns="http://activemq.apache.org/schema/core" brokerName="b" useJmx="false" dataDirectory="{store}">
+  <broker xmlns="http://activemq.apache.org/schema/core" brokerName="b" useJmx="false"
+    dataDirectory="{store}">
     <persistenceAdapter><kahaDB directory="{store}" journalMaxFileLength="1mb"/></persistenceAdapter>
     <plugins><loggingBrokerPlugin logAll="true"/></plugins>
     <transportConnectors><transportConnector uri="stomp://{address}"/></transportConnectors>

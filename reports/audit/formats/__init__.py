@@ -123,7 +123,7 @@ def _look_at(
     first = next((line for line in head.lines if line.strip()), None)
     if first is None:
         raise HistoryError(f"{file.name} holds no recognisable event: it is empty")
-    if first.lstrip().startswith("[") and first.strip()[1:].lstrip()[:1] in ("", "{") or first.strip() == "{":
+    if re.match(r"\s*(\[\s*(\{|$)|\{\s*$)", first):
         raise HistoryError(
             f"{file.name} is one JSON document. Write one event a line, as `jq -c '.[]'` does."
         )

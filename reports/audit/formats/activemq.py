@@ -43,9 +43,9 @@ class ActiveMq(Layout):
 
     def notes(self, reading: Reading) -> list[str]:
         return [
-            "ActiveMQ logs a send or an ack before it runs, and logs refused ones alike, so these findings are "
-            "suspects. A send counts as confirmed unless its transaction did not commit. An ack counts as a "
-            "consumption once for each dispatch that is not marked as a redelivery. Topics are not judged.",
+            "ActiveMQ logs a send or an ack before it runs, and logs refused ones alike, so these findings "
+            "are suspects. A send counts as confirmed unless its transaction did not commit. An ack counts "
+            "as a consumption once for each dispatch not marked as a redelivery. Topics are not judged.",
             *broker_logs.id_note(reading),
         ]
 
@@ -59,11 +59,9 @@ class ActiveMq(Layout):
 
 
 def _field(name: str) -> str:
-    """The first one: a message's own fields come before its properties and its text, which may hold anything."""
-    return f"nullif({sql.extract('line', rf'[{{ ]{name} = (.*?)' + _FIELD_END)}, 'null')"
-
-
-_FIELD_END = r"(?:, \w+ = |\})"
+    """The first one: a message's own fields precede its properties and text, which may hold anything."""
+    pattern = rf"[{{ ]{name} = (.*?)(?:, \w+ = |\}})"
+    return f"nullif({sql.extract('line', pattern)}, 'null')"
 
 
 def _parse(lines: DataFrame, reading: Reading) -> DataFrame:
@@ -138,6 +136,7 @@ def _by_message(records: DataFrame) -> DataFrame:
 
 def _events(records: DataFrame) -> DataFrame:
     dumped = "verb IN ('send', 'dispatch', 'dispatched', 'consumed', 'dead') AND NOT empty"
+    cut_short = f"{dumped} AND (message IS NULL OR destination IS NULL)"
     names = sql.case(
         ("message IS NULL OR dest IS NULL", "array('other')"),
         ("dead", "array('deliver')"),
@@ -163,7 +162,7 @@ def _events(records: DataFrame) -> DataFrame:
         "sub",
         id="if(event = 'other', NULL, id)",
         dlq="dead",
-        problem=f"if({dumped} AND (message IS NULL OR destination IS NULL), 'its message is cut short', NULL)",
+        problem=f"if({cut_short}, 'its message is cut short', NULL)",
     )
 
 

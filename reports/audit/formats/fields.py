@@ -96,7 +96,8 @@ def history_rows(
         **{field: f"raw_{field}" for field in _RUN_FIELDS},
         **{flag: _flag(f"raw_{flag}") for flag in _FLAGS},
     )
-    bad_flag = f"({' OR '.join(f'{flag} IS NULL' for flag in _FLAGS)}) AND array_contains({sql.array(spelling.KNOWN_EVENTS)}, event)"
+    known = f"array_contains({sql.array(spelling.KNOWN_EVENTS)}, event)"
+    bad_flag = f"({' OR '.join(f'{flag} IS NULL' for flag in _FLAGS)}) AND {known}"
     checked = sql.select(
         typed,
         "*",

@@ -52,7 +52,7 @@ class Jepsen(Layout):
             index=f"try_cast({_entry('index')} AS bigint)",
             ts=f"coalesce(try_cast({_entry('time')} AS bigint) DIV 1000, 0)",
             # Every test counts its values from 0, so each history is a queue of its own.
-            dest="'queue'" if len(files) == 1 else "file",
+            dest="'jepsen-queue'" if len(files) == 1 else "file",
         )
         return event_rows(_events(operations)).union(event_rows(_bounds(operations)))
 
@@ -83,7 +83,8 @@ def _events(operations: DataFrame) -> DataFrame:
         otherwise="'other'",
     )
     inside = f"regexp_replace(value, {sql.text('^#?.|.$')}, '')"
-    elements = f"if(f = ':drain' AND problem IS NULL, regexp_extract_all({inside}, {sql.text(_FORM)}, 0), array(value))"
+    drained = f"regexp_extract_all({inside}, {sql.text(_FORM)}, 0)"
+    elements = f"if(f = ':drain' AND problem IS NULL, {drained}, array(value))"
     checked = sql.select(
         operations, "file", "ts", "type", "f", "value", "dest", problem=problem, line="left(line, 200)"
     )
@@ -94,11 +95,11 @@ def _events(operations: DataFrame) -> DataFrame:
 
 
 def _bounds(operations: DataFrame) -> DataFrame:
-    """A history is drained if every drain returned, after the last enqueue; it is whole if it also has its start."""
+    """Drained if every drain returned, after the last enqueue; whole if it also has its first operation."""
     drains = sql.aggregate(
         operations,
         ("file", "dest"),
-        open="count_if(f = ':drain' AND type = ':invoke') > count_if(f = ':drain' AND type IN (':ok', ':fail'))",
+        open="count_if(f = ':drain' AND type = ':invoke') > count_if(f = ':drain' AND type = ':ok')",
         ts="max(if(f = ':drain' AND type = ':ok', ts, NULL))",
         last_enqueue="coalesce(max(if(f = ':enqueue' AND type = ':invoke', ts, NULL)), 0)",
         first_index="coalesce(min(index), 0)",

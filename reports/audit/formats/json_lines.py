@@ -104,7 +104,7 @@ def _parse_lines(lines: DataFrame, keys: Sequence[str]) -> DataFrame:
 def _half_read(spark: SparkSession, files: Sequence[LogFile]) -> DataFrame:
     """Lines whose end Spark's JSON source drops in silence, such as two events with no newline between.
 
-    Finding them takes a second scan of the bytes, but only lines with a second brace or an odd end are parsed.
+    Finding them takes a second scan, but only lines with a second brace or an odd end are parsed.
     """
     odd = "NOT endswith(value, '}') OR contains(cast(substr(cast(value AS binary), 2) AS string), '{')"
     lines = sql.select(spark.read.text(patterns(files)).where(odd), file="input_file_name()", line="value")
