@@ -195,6 +195,24 @@ def test_a_file_that_xdist_could_not_collect_leaves_the_report_inconclusive(tmp_
     assert report(run.folder)[0] == 3
 
 
+def test_a_worker_that_dies_after_its_verdict_leaves_no_pass(tmp_path):
+    dying = """
+    @pytest.fixture(autouse=True)
+    def dying():
+        yield
+        __import__("os")._exit(1)
+    """
+    scenarios = write_scenarios(tmp_path, BRIEF + dying)
+
+    run = run_pytest(scenarios, tmp_path, "--topology=shared-file", "-n1", "--max-worker-restart=0")
+
+    assert (run.scenario()["verdict"], run.scenario()["reason"]) == (
+        "inconclusive",
+        "the process that ran it died",
+    )
+    assert "The gate is green" not in run.output + (run.folder / "report.html").read_text()
+
+
 def test_a_failure_to_draw_changes_no_verdict(tmp_path):
     (tmp_path / "run" / "report.html").mkdir(parents=True)
 

@@ -234,3 +234,19 @@ def test_when_the_page_is_full_failures_keep_their_pictures(report, tmp_path, mo
     assert "two masters for up to" in page_of(tmp_path)
     assert "Not drawn, to keep this page small" in page_of(tmp_path)
     assert page_of(tmp_path).count('<details class="scenario"') == 6
+
+
+def test_an_audits_summary_of_the_wrong_shape_is_refused_by_name(report, tmp_path):
+    summary = {
+        "format": 1,
+        "verdict": "pass",
+        "events": 1,
+        "counts": {},
+        "buckets": [{"ts": "noon", "counts": {}}],
+    }
+    (tmp_path / "summary.json").write_text(json.dumps(summary))
+
+    code, output = report(tmp_path)
+
+    assert code == 2
+    assert "summary.json: buckets, item 1: ts must be epoch microseconds" in output
