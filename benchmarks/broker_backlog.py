@@ -1,6 +1,6 @@
 """Memory and recovery time with a backlog of 1 KiB messages, at a tenth of the size and at the whole.
 
-    python benchmarks/broker_backlog.py [--messages 1000000] [--rounds 3]
+    python benchmarks/broker_backlog.py [--messages 1000000] [--rounds 5]
 
 Needs about 1.2 GB of disk for a million. Exits 1 if a figure misses its target.
 """
@@ -56,31 +56,35 @@ def seconds_to_first_delivery(broker: Reference, messages: int) -> float:
     return elapsed
 
 
-def measure(messages: int, rounds: int) -> Figures:
-    broker = Reference()
-    broker.start()
-    fill(broker, messages)
-    peaks, times = [broker.peak_megabytes()], []
-    for _ in range(rounds):
-        broker.process.kill()
-        forget_cached_pages(broker)
-        times.append(seconds_to_first_delivery(broker, messages))
-        peaks.append(broker.peak_megabytes())
-    broker.close()
-    print(f"{messages:9}  {peaks[0]:10.0f}  {max(peaks[1:]):13.0f}  {median(times):19.2f}")
-    return Figures(max(peaks), median(times))
+def measure(sizes: list[int], rounds: int) -> list[Figures]:
+    brokers = [Reference() for _ in sizes]
+    peaks: list[list[float]] = []
+    for broker, messages in zip(brokers, sizes, strict=True):
+        broker.start()
+        fill(broker, messages)
+        peaks.append([broker.peak_megabytes()])
+    times: list[list[float]] = [[] for _ in sizes]
+    for _ in range(rounds):  # interleaved, so that a busy spell on the machine slows every size
+        for broker, messages, peak, seconds in zip(brokers, sizes, peaks, times, strict=True):
+            broker.process.kill()
+            forget_cached_pages(broker)
+            seconds.append(seconds_to_first_delivery(broker, messages))
+            peak.append(broker.peak_megabytes())
+    print("  backlog  MB filling  MB recovering  s to first delivery (median, range)")
+    for broker, messages, peak, seconds in zip(brokers, sizes, peaks, times, strict=True):
+        broker.close()
+        spread = f"{median(seconds):.2f} ({min(seconds):.2f}-{max(seconds):.2f})"
+        print(f"{messages:9}  {peak[0]:10.0f}  {max(peak[1:]):13.0f}  {spread:>35}")
+    return [Figures(max(peak), median(seconds)) for peak, seconds in zip(peaks, times, strict=True)]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="the reference broker's memory and recovery time")
     parser.add_argument("--messages", type=int, default=1_000_000)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
 
-    print("  backlog  MB filling  MB recovering  s to first delivery")
-    tenth, whole = (
-        measure(size, arguments.rounds) for size in (arguments.messages // 10, arguments.messages)
-    )
+    tenth, whole = measure([arguments.messages // 10, arguments.messages], arguments.rounds)
     memory_growth, time_growth = whole.megabytes / tenth.megabytes, whole.seconds / tenth.seconds
     print(f"ten times the backlog: {memory_growth:.1f} times the memory, {time_growth:.1f} times the time")
     met = (

@@ -66,7 +66,7 @@ class Settings:
     max_transaction_size: int = 8 * _MIB
     max_pending_size: int = 32 * _MIB
     memory_limit: int = 64 * _MIB
-    journal_max_file_length: int = 32 * _MIB
+    journal_max_file_length: int = 16 * _MIB  # small enough that malloc reuses the memory in recovery
 
     @property
     def topology(self) -> str:

@@ -13,7 +13,7 @@ from onemaster.broker_ref.lockers.lease import LeaseLocker
 from onemaster.broker_ref.lockers.row import RowLocker
 from onemaster.broker_ref.settings import parse_settings
 from onemaster.broker_ref.stores.contract import Put
-from onemaster.broker_ref.stores.database import Database
+from onemaster.broker_ref.stores.database import Database, DatabaseError
 from onemaster.broker_ref.stores.journal import Journal
 from onemaster.broker_ref.stores.mysql import MySqlStore
 from onemaster.topologies.local.faketime import skewed_environment
@@ -21,6 +21,8 @@ from onemaster.topologies.ports import ReservedPort
 from support.broker_client import PATIENCE, frame
 from support.broker_nodes import eventually
 from support.broker_stores import recovered_entries
+
+NO_SUCH_SESSION = 1094
 
 
 @pytest.fixture
@@ -37,7 +39,11 @@ def database(url):
 def kill_other_sessions(database):
     listing = "SELECT id FROM information_schema.processlist WHERE db = DATABASE() AND id <> CONNECTION_ID()"
     for (session,) in database.rows(listing):
-        database.execute(f"KILL {session}")
+        try:
+            database.execute(f"KILL {session}")
+        except DatabaseError as error:
+            if error.code != NO_SUCH_SESSION:  # a master that has lost one session closes the other itself
+                raise
 
 
 @pytest.mark.parametrize("locker_type", [LeaseLocker, RowLocker])
