@@ -127,6 +127,8 @@ def parse_line(line: str) -> Event:
     if not isinstance(name, str) or not name.strip():
         raise ValueError("it has no event name")
     name = _plain_name(name)
+    if min(name) < " ":
+        raise ValueError("its event name is damaged")
     ts = _take_time(fields, line)
     texts = {key: _take_text(fields, key, line) for key in _TEXT_FIELDS if key in fields}
     for key in _REQUIRED.get(name, ()):

@@ -102,11 +102,12 @@ def spark_session(
     with tempfile.TemporaryFile() as log:
         gateway = None
         try:
-            output = 2 if verbose else log
-            gateway = launch_gateway(conf, {"stdout": output, "stderr": output})  # type: ignore[no-untyped-call]
-            on_interrupt = signal.getsignal(signal.SIGINT)
-            spark = SparkSession(SparkContext(conf=conf, gateway=gateway))
-            signal.signal(signal.SIGINT, on_interrupt)  # PySpark's own handler can hang on a busy JVM
+            with _unlogged():
+                streams = dict.fromkeys(("stdout", "stderr"), 2 if verbose else log)
+                gateway = launch_gateway(conf, streams)  # type: ignore[no-untyped-call]
+                on_interrupt = signal.getsignal(signal.SIGINT)
+                spark = SparkSession(SparkContext(conf=conf, gateway=gateway))
+                signal.signal(signal.SIGINT, on_interrupt)  # PySpark's own handler can hang on a busy JVM
             yield spark
         except (Py4JError, PySparkException, ConnectionError) as error:
             if verbose:
@@ -114,6 +115,16 @@ def spark_session(
             raise SparkFailure(_root_cause(error, log)) from error
         finally:
             _stop(gateway)
+
+
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    """On Ctrl-C, Py4J prints a traceback through the root logger."""
+    logging.disable(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _stop(gateway: Any) -> None:

@@ -150,6 +150,7 @@ def test_unreadable_lines_are_counted_by_file(audit, tmp_path):
     (tmp_path / "b.jsonl").write_text(GOOD.replace("/q", "/b") + "\n".join(bad_json), encoding="utf-16")
     bad_csv = [
         "1,send",
+        "1,send\0,2,q,a",
         '1,send,"2,q,a',
         "1,send,2,q,a,b",
         "1,send,1.23457E+17,q,a",

@@ -65,6 +65,7 @@ def test_times_become_microseconds(read, ts):
         (b"oops", "not JSON"),
         (b"[1]", "not a JSON object"),
         (b'{"ts":1}', "no event name"),
+        (b'{"ts":1,"event":"send\\u0000"}', "damaged"),
         (b'{"event":"start"}', "no ts"),
         (b'{"ts":"noon","event":"start"}', "'noon'"),
         (b'{"ts":1,"event":"send","dest":"q"}', "no id"),
@@ -76,7 +77,7 @@ def test_times_become_microseconds(read, ts):
         (b'{"ts":1,"event":"x","a":' + b"[" * MAX_NESTING + b"]" * MAX_NESTING + b"}", "nests"),
         (b"[" * 200_000, "nests"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_bad_line_is_reported_and_spoils_no_other(read, line, reason):
     history = read(TEXT.encode() + line + b"\n")

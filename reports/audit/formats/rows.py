@@ -8,6 +8,7 @@ from onemaster.reports.audit.tally import KIND_OF
 
 NO_TEXT = "cast(NULL AS string)"
 KIND = f"try_element_at(map({', '.join(f'{name!r}, {kind}' for name, kind in KIND_OF.items())}), event)"
+_CONTROL = r"[\x00-\x1f]"
 _EXAMPLE_CHARACTERS = 200
 _DEFAULTS = dict.fromkeys(("node", "sub", "drained", "scope", "acks", "format", "problem"), NO_TEXT)
 _DEFAULTS |= dict.fromkeys(("dlq", "cold"), "false") | {"kind": KIND}
@@ -32,6 +33,7 @@ def event_rows(frame: DataFrame, *, example: str = "line") -> DataFrame:
         flaw=sql.case(
             ("problem IS NOT NULL", "problem"),
             ("event IS NULL", "'it has no event name'"),
+            (f"kind IS NULL AND {sql.matches('event', _CONTROL)}", "'its event name is damaged'"),
             ("ts IS NULL", "'its time is missing or unreadable (see --time-format)'"),
             ("kind IS NOT NULL AND id IS NULL", "'it has no id'"),
             (f"dest IS NULL AND (kind IS NOT NULL OR {subscribing})", "'it has no dest'"),
