@@ -1,16 +1,14 @@
 """Known violations. They leave a verdict as it is, and change only whether the gate is red."""
 
 import difflib
-import tomllib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from onemaster.reports.text_files import READ_ERRORS, open_text
+from onemaster.reports.toml_files import TomlError, lower_keys, read_toml
 
 EXPECTATIONS_FORMAT = 1
-MAX_CHARACTERS = 1024 * 1024
 _REQUIRED = ("requirement", "topology", "check", "when", "reason")
 _KEYS = (*_REQUIRED, "scenario")
 
@@ -60,9 +58,15 @@ def compare(listed: Sequence[Expectation], failed_checks: Iterable[str]) -> Gate
 
 def read_expectations(path: Path, choices: Mapping[str, Collection[str]]) -> list[Expectation]:
     """`choices` holds the valid values of `requirement`, `topology` and `check`."""
-    document = _load(path)
-    if (declared := document.pop("format", EXPECTATIONS_FORMAT)) != EXPECTATIONS_FORMAT:
-        raise ExpectationsError(f"{path} has format {declared!r}; this onemaster reads {EXPECTATIONS_FORMAT}")
+    try:
+        return _entries(read_toml(path, EXPECTATIONS_FORMAT), choices, path)
+    except TomlError as error:
+        raise ExpectationsError(str(error)) from error
+
+
+def _entries(
+    document: dict[str, Any], choices: Mapping[str, Collection[str]], path: Path
+) -> list[Expectation]:
     entries = document.pop("expect", [])
     if document:
         raise ExpectationsError(f"{path}: unknown key {next(iter(document))!r}. Use format and [[expect]]")
@@ -72,32 +76,8 @@ def read_expectations(path: Path, choices: Mapping[str, Collection[str]]) -> lis
     return [_entry(entry, valid, f"{path}: entry {number}") for number, entry in enumerate(entries, start=1)]
 
 
-def _load(path: Path) -> dict[str, Any]:
-    try:
-        with open_text(path) as file:
-            text = file.read(MAX_CHARACTERS + 1)
-        if len(text) > MAX_CHARACTERS:
-            raise ExpectationsError(f"{path} is over {MAX_CHARACTERS:,} characters")
-        text.encode()
-        return _lower_keys(tomllib.loads(text.lstrip("\ufeff")), str(path))
-    except UnicodeEncodeError as error:
-        line = text.count("\n", 0, error.start) + 1
-        raise ExpectationsError(f"{path}:{line} is not UTF-8; save the file as UTF-8") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ExpectationsError(f"{path} is not valid TOML: {error}") from error
-    except READ_ERRORS as error:
-        raise ExpectationsError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
-
-
-def _lower_keys(table: Mapping[str, Any], place: str) -> dict[str, Any]:
-    lowered = {key.lower(): value for key, value in table.items()}
-    if len(lowered) < len(table):
-        raise ExpectationsError(f"{place}: a key is given twice, in different letter case")
-    return lowered
-
-
 def _entry(written: Mapping[str, Any], valid: Mapping[str, Collection[str]], place: str) -> Expectation:
-    entry = _lower_keys(written, place)
+    entry = lower_keys(written, place)
     for key, value in entry.items():
         if key not in _KEYS:
             raise ExpectationsError(f"{place}: unknown key {key!r}. Choose from: {', '.join(_KEYS)}")

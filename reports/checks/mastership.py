@@ -1,14 +1,16 @@
 """Never two masters: by what nodes do, and by what they say."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 from onemaster.reports.checks.check import Outcome, Violation, check, seconds
 from onemaster.reports.checks.evidence import Evidence, began
 from onemaster.reports.events import Event
+
+_SAME_STRETCH = 500_000
 
 
 class _Interleaving(NamedTuple):
@@ -17,8 +19,12 @@ class _Interleaving(NamedTuple):
     before: Event
     intruder: Event
     after: Event
-    last: Event
-    """The last answer of A's unbroken tenure."""
+    until: int
+    """When the first of the two tenures ended."""
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.intruder.ts, self.until
 
 
 def _earlier(one: Event, other: Event) -> Event:
@@ -44,28 +50,30 @@ def _interleavings(tenures: Sequence[Sequence[Event]], answers: Iterable[Event])
     for answer in answers:
         by_node[answer.node].append(answer)
     rivals = {node: _Answers(own) for node, own in by_node.items()}
+    tenure_ends = {id(answer): tenure[-1].ts for tenure in tenures for answer in tenure}
     for tenure in tenures:
-        last = max(tenure, key=began)
-        for node, rival in rivals.items():
-            intruder = rival.first_begun_after(tenure[0].ts) if node != last.node else None
-            if intruder and intruder.ts < began(last):
-                before = [answer for answer in tenure if answer.ts < began(intruder)][-1]
-                after = next(answer for answer in tenure if began(answer) > intruder.ts)
-                yield _Interleaving(before, intruder, after, last)
+        own = _Answers(tenure)
+        for rival in (each for node, each in rivals.items() if node != tenure[0].node):
+            moment = tenure[0].ts
+            while (intruder := rival.first_begun_after(moment)) and (
+                after := own.first_begun_after(intruder.ts)
+            ):
+                before = tenure[bisect_left(tenure, began(intruder), key=lambda answer: answer.ts) - 1]
+                until = min(tenure[-1].ts, tenure_ends.get(id(intruder), intruder.ts))
+                yield _Interleaving(before, intruder, after, until)
+                moment = max(until, began(intruder))
 
 
-def _per_pair(found: Iterable[_Interleaving]) -> Iterator[tuple[_Interleaving, tuple[int, int]]]:
-    """One witness for each stretch of time in which the same two nodes overlap, with that stretch."""
-    stretches: list[tuple[_Interleaving, int]] = []
+def _per_pair(found: Iterable[_Interleaving]) -> list[_Interleaving]:
+    """One witness for each stretch of time in which the same two nodes overlap."""
+    stretches: dict[frozenset[str | None], list[_Interleaving]] = defaultdict(list)
     for each in sorted(found, key=lambda each: (each.intruder.ts, each.after.ts)):
-        pair = {each.before.node, each.intruder.node}
-        for index, (first, end) in enumerate(stretches):
-            if pair == {first.before.node, first.intruder.node} and each.intruder.ts <= end:
-                stretches[index] = first, max(end, each.last.ts)
-                break
+        known = stretches[frozenset((each.before.node, each.intruder.node))]
+        if known and each.intruder.ts <= known[-1].until + _SAME_STRETCH:
+            known[-1] = known[-1]._replace(until=max(known[-1].until, each.until))
         else:
-            stretches.append((each, each.last.ts))
-    return ((first, (first.intruder.ts, end)) for first, end in stretches)
+            known.append(each)
+    return sorted(chain(*stretches.values()), key=lambda each: each.intruder.ts)
 
 
 @check("There are never two masters")
@@ -80,11 +88,11 @@ def single_master(evidence: Evidence) -> Outcome:
             f"{found.before.node} confirmed {found.before.id}, then {found.intruder.node} confirmed "
             f"{found.intruder.id}, then {found.after.node} confirmed {found.after.id} on the same connection "
             f"as before. Each request began after the one before it was confirmed. "
-            f"The overlap lasted up to {seconds(span[1] - span[0])}.",
+            f"The overlap lasted about {seconds(found.until - found.intruder.ts)}.",
             found[:3],
-            span=span,
+            span=found.span,
         )
-        for found, span in _per_pair(_interleavings(list(connections.values()), evidence.confirmations))
+        for found in _per_pair(_interleavings(list(connections.values()), evidence.confirmations))
     ]
     return Outcome(sum(len(receipts) - 1 for receipts in connections.values()), violations)
 
@@ -105,8 +113,10 @@ def single_claim(evidence: Evidence) -> Outcome:
     claims = [claim for tenure in tenures for claim in tenure]
     violations = [
         Violation(
-            f"{found.before.node} and {found.intruder.node} both reported Slave=false.", found[:3], span=span
+            f"{found.before.node} and {found.intruder.node} both reported Slave=false.",
+            found[:3],
+            span=found.span,
         )
-        for found, span in _per_pair(_interleavings(tenures, claims))
+        for found in _per_pair(_interleavings(tenures, claims))
     ]
     return Outcome(len(claims), violations)

@@ -182,7 +182,7 @@ def _bands(activity: Activity, findings: Sequence[dict[str, Any]], axis: Axis) -
     for finding in findings[:MAX_BANDS]:
         if (span := finding.get("span")) and axis.shows(*span):
             label = (
-                f"{_OVERLAPS.get(finding['check'], finding['check'])} for up to {seconds(span[1] - span[0])}"
+                f"{_OVERLAPS.get(finding['check'], finding['check'])} for about {seconds(span[1] - span[0])}"
             )
             words = f"{label}, from {at(span[0])} to {at(span[1])}"
             yield Band("overlap", axis.extent(span[0], span[1], least=3), clipped(shown(label), 40), words)

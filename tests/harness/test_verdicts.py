@@ -72,6 +72,15 @@ def test_deposed(cluster, traffic):
         old.kill()
     traffic.drain().assert_holds()
 
+@requirement("FAIL-1")
+def test_stranger(cluster, traffic):
+    import stomp
+    outsider = stomp.Connection12([cluster.await_master().door.address])
+    outsider.connect(wait=True)
+    outsider.send("/queue/ActiveMQ.DLQ", "from nowhere", persistent="true")
+    outsider.disconnect(receipt="sent")
+    traffic.drain().assert_holds()
+
 @requirement("MSG-8")
 def test_resend(cluster, traffic):
     master = cluster.await_master()
@@ -125,6 +134,7 @@ def test_a_scenario_that_proves_nothing_is_inconclusive_and_red(run, name, reaso
         ("heirless", {"takes_over"}),
         ("false_promise", {"slave_closed", "withholds_receipts", "role_reported"}),
         ("overstayer", {"exits"}),
+        ("stranger", {"no_phantoms"}),
         ("deposed", {"keeps_role"}),
     ],
 )

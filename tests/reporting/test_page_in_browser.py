@@ -80,7 +80,7 @@ def test_two_masters_and_harmed_messages_are_marked_at_their_moments(visit, tmp_
     page = visit(run_of(tmp_path, failover(two_masters=True, lost=True, duplicated=True)))
 
     expect(page.locator("h1")).to_have_text("✗ The gate is red")
-    expect(page.locator(".overlap text").first).to_have_text("two masters for up to 2.00 s")
+    expect(page.locator(".overlap text").first).to_have_text("two masters for about 2.00 s")
     assert seconds_of(page, ".overlap rect") == pytest.approx([3.5, 5.5], abs=0.1)
     for shape, moment in [(".mark:has-text('lost: m3')", 5.5), (".mark:has-text('duplicated: m1')", 9)]:
         assert sum(seconds_of(page, f"{shape} path")) / 2 == pytest.approx(moment, abs=0.1)

@@ -231,7 +231,7 @@ def test_when_the_page_is_full_failures_keep_their_pictures(report, tmp_path, mo
     passes = [add_scenario(tmp_path, failover(), name=f"test_{n}") for n in range(5)]
     report(store_run(tmp_path, *passes, add_scenario(tmp_path, failover(two_masters=True), name="test_z")))
 
-    assert "two masters for up to" in page_of(tmp_path)
+    assert "two masters for about" in page_of(tmp_path)
     assert "Not drawn, to keep this page small" in page_of(tmp_path)
     assert page_of(tmp_path).count('<details class="scenario"') == 6
 

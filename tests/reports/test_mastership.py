@@ -14,11 +14,13 @@ def test_a_b_a_on_one_connection_is_two_masters():
         sent("a1", "A", 1, 2),
         sent("b1", "B", 3, 4),
         sent("a2", "A", 5, 6),
+        sent("b2", "B", 6.5, 7.5),
         sent("a3", "A", 7, 8),
+        sent("a4", "A", 17, 18),
     )
     (violation,) = outcome.violations
     assert [each.id for each in violation.witness] == ["a1", "b1", "a2"]
-    assert violation.span == (at(4), at(8))
+    assert violation.span == (at(4), at(7.5))
 
 
 def test_failing_back_on_a_new_connection_is_one_master():
@@ -67,6 +69,13 @@ def test_separate_overlaps_are_separate_findings():
         ]
 
     assert len(examine(single_master, overlap(1), overlap(20)).violations) == 2
+
+
+def test_one_tenure_can_meet_a_rival_twice():
+    steady = [sent(f"a{n}", "A", n, n + 0.1) for n in range(1, 30)]
+    visits = [sent(f"b{n}", "B", n + 0.3, n + 0.4, conn=f"b{n // 10}") for n in (2, 3, 20, 22)]
+    spans = [each.span for each in examine(single_master, *steady, *visits).violations]
+    assert spans == [(at(2.4), at(3.4)), (at(20.4), at(22.4))]
 
 
 requests = st.tuples(st.sampled_from("ABC"), st.integers(0, 1), st.integers(0, 30), st.integers(0, 8))

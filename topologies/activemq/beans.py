@@ -98,7 +98,7 @@ class Beans:
                 Doubt(self._file, holder.line, reason, "Nest the bean here, or refer to it as #id.")
             )
         found = [self._find(holder.reference, holder.line)] if holder.reference else holder.elements
-        members = []
+        members: list[Element] = []
         for element in map(self._follow, found):
             members += map(self._follow, element.children) if element.name in _COLLECTIONS else [element]
         return [each for each in members if each.name not in ("null", "description")]
