@@ -65,7 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     if importlib.util.find_spec("pyspark") is None:
-        return refuse("the audit needs PySpark. Get it with: pip install 'onemaster[audit]'")
+        return refuse("the audit needs PySpark. Get it with: pip install 'pyspark>=4,<5'")
     from onemaster.reports.audit import files, progress, session
 
     try:

@@ -9,7 +9,7 @@ import pytest
 @pytest.fixture(scope="session", autouse=True)
 def _needs_pyspark():
     if importlib.util.find_spec("pyspark") is None:
-        pytest.skip("needs PySpark: pip install 'onemaster[audit]'")
+        pytest.skip("needs PySpark: pip install 'pyspark>=4,<5'")
 
 
 @pytest.fixture(scope="session")

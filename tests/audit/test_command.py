@@ -55,7 +55,7 @@ def test_without_pyspark_it_says_how_to_get_it():
     done = subprocess.run(
         [sys.executable, "-c", hidden, "audit", "x"], capture_output=True, text=True, check=False
     )
-    assert (done.returncode, "pip install 'onemaster[audit]'" in done.stderr) == (2, True)
+    assert (done.returncode, "pip install 'pyspark>=4,<5'" in done.stderr) == (2, True)
 
 
 def test_a_java_home_that_is_too_old_is_passed_over(tmp_path, monkeypatch):
