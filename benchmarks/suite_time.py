@@ -57,12 +57,16 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--topology", default="lease-db")
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--busy-runs", type=int, default=0, help="how many of them, with a spinner on each core")
+    parser.add_argument(
+        "--busy-runs", type=int, default=0, help="how many of them, with a spinner on each core"
+    )
     arguments = parser.parse_args()
     quiet = arguments.runs - arguments.busy_runs
     outcomes = [run_once(arguments.topology, busy=number >= quiet) for number in range(arguments.runs)]
     if quiet > 0:
-        print(f"median of the quiet runs: {statistics.median(seconds for seconds, _ in outcomes[:quiet]):.1f} s")
+        print(
+            f"median of the quiet runs: {statistics.median(seconds for seconds, _ in outcomes[:quiet]):.1f} s"
+        )
     return 0 if all(green for _, green in outcomes) else 1
 
 

@@ -54,8 +54,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print the summary as JSON")
-    add("--out", metavar="DIR", help="write messages.parquet and summary.json here")
-    add("--overwrite", action="store_true", help="let --out replace those two")
+    add("--out", metavar="DIR", help="write messages.parquet, summary.json and report.html here")
+    add("--overwrite", action="store_true", help="let --out replace those three")
 
     add = parser.add_argument_group("Spark").add_argument
     add("--master", metavar="URL", help="the cluster (default: this machine)")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from onemaster.reports.history import History, history_files, read_history
+from onemaster.reports.history import History, UnreadableLine, history_files, read_history
 from onemaster.reports.judge import Judgement, Verdict, judge
 
 _UNREADABLE_SHOWN = 5
@@ -25,13 +25,23 @@ def rejudge(paths: Sequence[Path], *, drained: bool = False, settle: float | Non
     judged = []
     for name, history in _separate_histories(paths):
         judgement = judge(history.events, drained=drained, settle=settle)
-        if lines := history.unreadable:
-            shown = "; ".join(map(str, lines[:_UNREADABLE_SHOWN]))
-            judgement = replace(
-                judgement, doubts=[*judgement.doubts, f"unreadable lines: {len(lines):,} ({shown})"]
-            )
-        judged.append(Rejudged(name, judgement, len(history.events), len(lines), history.events[0].ts))
+        if history.unreadable:
+            judgement = _in_view_of(history.unreadable, judgement)
+        counts = len(history.events), len(history.unreadable)
+        judged.append(Rejudged(name, judgement, *counts, history.events[0].ts))
     return judged
+
+
+def _in_view_of(lines: Sequence[UnreadableLine], judgement: Judgement) -> Judgement:
+    """Each unreadable line may be the very send or delivery whose absence makes one message an offender."""
+    shown = "; ".join(map(str, lines[:_UNREADABLE_SHOWN]))
+    doubts = [*judgement.doubts, f"unreadable lines: {len(lines):,} ({shown})"]
+    if len({id for finding in judgement.findings for id in finding.violation.ids}) > len(lines):
+        return replace(judgement, doubts=doubts)
+    doubts += (f"perhaps: {each.violation.message}" for each in judgement.findings if each.violation.ids)
+    return replace(
+        judgement, doubts=doubts, findings=[each for each in judgement.findings if not each.violation.ids]
+    )
 
 
 def overall(histories: Sequence[Rejudged]) -> Verdict:

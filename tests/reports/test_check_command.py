@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,12 @@ def test_an_unreadable_line_rules_a_pass_out(tmp_path, check):
     assert "h.jsonl:9" in result["reasons"][0]
 
 
+@pytest.mark.parametrize(("missing", "code"), [(["a"], 3), (["a", "b"], 1)])
+def test_an_unreadable_line_can_explain_one_loss_and_no_more(tmp_path, check, missing, code):
+    events = scenario(HEALTHY, *(sent(id, "A", 4, 5) for id in missing))
+    assert check(write(tmp_path / "h.jsonl", events, tail="damaged\n"))[0] == code
+
+
 def test_a_missing_file_is_bad_input(tmp_path, check):
     code, said = check(tmp_path / "absent.jsonl")
     assert code == 2
@@ -63,6 +70,12 @@ def test_scenarios_that_ran_side_by_side_are_not_two_masters(tmp_path, check):
     write(tmp_path / "x/history.jsonl", scenario(HEALTHY, sent("n", "A", 7, 8), consumed("n", 9)))
     write(tmp_path / "y/history.jsonl", scenario(sent("o", "B", 4, 5), consumed("o", 6)))
     assert check(tmp_path)[0] == 0
+
+
+def test_a_run_folder_of_format_1_can_be_drawn(tmp_path):
+    copy = shutil.copytree(STORED, tmp_path / "run")
+    assert main(["report", str(copy)]) == 1
+    assert "Every body arrives as it was sent" in (copy / "report.html").read_text()
 
 
 def test_a_run_folder_of_format_1_gets_its_verdicts_again(check):
