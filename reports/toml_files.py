@@ -30,7 +30,7 @@ def read_toml(path: Path, format: int) -> dict[str, Any]:
         raise TomlError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
     except (ValueError, RecursionError) as error:  # a number too long to convert is no TOMLDecodeError
         raise TomlError(f"{path} is not valid TOML: {error}") from error
-    if (declared := document.pop("format", format)) != format:
+    if str(declared := document.pop("format", format)) != str(format):
         raise TomlError(f"{path} has format {declared!r}; this onemaster reads {format}")
     return document
 

@@ -67,7 +67,8 @@ def test_the_text_ends_with_the_verdict_and_cannot_drive_the_terminal(incident):
 def test_out_overwrites_nothing_unasked(audit, incident):
     folder, summary = incident
     assert json.loads((folder / "out/summary.json").read_text()) == summary
-    assert "lost0" in (page := folder / "out/report.html").read_text()
+    page = folder / "out/report.html"
+    assert "lost0" in page.read_text()
     page.write_text("stale")
     (folder / "out/mine.txt").write_text("kept")
     with pytest.raises(HistoryError, match="--overwrite"):
