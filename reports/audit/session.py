@@ -131,12 +131,15 @@ def _stop(gateway: Any) -> None:
     jvm = gateway and gateway.proc
     if not jvm:
         return  # spark-submit owns it
-    jvm.stdin.close()
-    try:
-        jvm.wait(_SHUTDOWN_SECONDS)
-    except (subprocess.TimeoutExpired, KeyboardInterrupt):
-        jvm.kill()
-        jvm.wait()
+    # Py4J tells the JVM of each object that Python frees, and logs a traceback if the JVM has gone.
+    gateway._gateway_client.is_connected = False
+    with _unlogged():
+        jvm.stdin.close()
+        try:
+            jvm.wait(_SHUTDOWN_SECONDS)
+        except (subprocess.TimeoutExpired, KeyboardInterrupt):
+            jvm.kill()
+            jvm.wait()
 
 
 def _root_cause(error: Exception, log: IO[bytes]) -> str:
