@@ -9,7 +9,7 @@ from pathlib import Path
 
 from onemaster.cli.outcome import EXIT_CODES, print_json, refuse
 from onemaster.cli.suite_options import add_suite_options, suite_options
-from onemaster.fixtures.running.options import MAX_SEED, new_run_folder
+from onemaster.fixtures.running.options import MAX_SEED, new_run_folder, parse_scale, parse_settings
 from onemaster.fixtures.running.subruns import claim_parent_folder
 from onemaster.fixtures.schedules.drawing import Deck
 from onemaster.fixtures.schedules.exploring import Exploration, Failure
@@ -20,11 +20,15 @@ from onemaster.topologies.catalog import LEASE_DB, TOPOLOGIES, Store
 from onemaster.topologies.drivers.reference import ReferenceDriver
 from onemaster.topologies.errors import HarnessError, SetupError
 from onemaster.topologies.local.faulty_disk import why_no_fuse
+from onemaster.topologies.local.runtime import LocalRuntime
+from onemaster.topologies.runtime import Layout
+
+_RUNNABLE = [name for name, topology in TOPOLOGIES.items() if not LocalRuntime().missing(topology, Layout())]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--topology", type=str.lower, choices=TOPOLOGIES, default=LEASE_DB.name)
+    add("--topology", type=str.lower, choices=_RUNNABLE, default=LEASE_DB.name)
     add("--time-limit", type=float, default=300, metavar="SECONDS", help="for the search (default: 300)")
     add("--fault-seed", type=int, metavar="N", help="fixes the schedules (default: a new one)")
     add("--hazards", action="store_true", help="also draw what the topology is known not to survive")
@@ -42,8 +46,8 @@ def run(arguments: argparse.Namespace) -> int:
         return refuse(f"--fault-seed: {seed} is not a whole number from 0 to {MAX_SEED // 2}")
     folder = arguments.run_dir or new_run_folder()
     trials = Trials(folder, suite_options(arguments), seed)
-    exploration = Exploration(_deck(arguments), trials, folder, seed, _say)
     try:
+        exploration = Exploration(_deck(arguments), trials, folder, seed, _say)
         claim_parent_folder(folder)
         _say(f"Exploring {arguments.topology} with --fault-seed={seed}, in {folder}")
         exploration.run(arguments.time_limit, keep_going=arguments.keep_going)
@@ -67,7 +71,13 @@ def _deck(arguments: argparse.Namespace) -> Deck:
     no_fuse = why_no_fuse() if topology.store is Store.SHARED_FOLDER else None
     if no_fuse:
         _say(f"No power loss or disk fault will be drawn. That {no_fuse}")
-    timings = driver.timings(topology, driver.default_settings(topology, 1), 1)
+    # Faults must be long enough, or for a pure pair short enough, for the user's own periods.
+    overrides, scale = parse_settings(arguments.broker_set), parse_scale(arguments.time_scale or "1")
+    try:
+        driver.validate_settings(topology, overrides, scale)
+    except SetupError as error:
+        raise SetupError(f"--broker-set: {error}") from error
+    timings = driver.timings(topology, {**driver.default_settings(topology, scale), **overrides}, scale)
     return Deck(timings, hazards=arguments.hazards, fuse=not no_fuse)
 
 

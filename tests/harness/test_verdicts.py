@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support.suite_runs import SUITES, environment, onemaster, run_pytest, write_scenarios
+from support.suite_runs import CHECKOUT, SUITES, environment, onemaster, run_pytest, write_scenarios
 
 SCENARIOS = """
 @requirement("FAIL-1")
@@ -204,3 +204,17 @@ def test_a_users_setting_overrides_the_scenarios_and_its_password_is_stored_nowh
     stored = b"".join(path.read_bytes() for path in run.folder.rglob("*") if path.is_file())
     assert b'"replicationTimeout":"12345"' in stored
     assert b"ter2" not in stored
+
+
+@pytest.mark.parametrize(("options", "verdict"), [([], "pass"), (["--mutant=unfenced-lease"], "fail")])
+def test_the_scenario_in_the_docs_works_as_written(tmp_path, options, verdict):
+    source = (CHECKOUT / "docs/scenarios.md").read_text().partition("```python\n")[2].partition("```")[0]
+    (tmp_path / "my_scenarios.py").write_text(source)
+    assert run_pytest("my_scenarios.py", tmp_path, *options).scenario()["verdict"] == verdict
+
+
+def test_without_fuse_a_scenario_skips_and_says_how_to_get_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    scenario = run_pytest(SUITES, tmp_path, "--topology=shared-file", "--requirement=MSG-7").scenario()
+    assert scenario["verdict"] == "skipped"
+    assert "install the fuse3 package" in scenario["reason"]

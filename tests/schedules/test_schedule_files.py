@@ -23,9 +23,10 @@ lasts = 0.5
 """
 
 
-def deck(topology, **options):
+def deck(topology, scale=1, overrides=(), **options):
     driver = ReferenceDriver()
-    return Deck(driver.timings(topology, driver.default_settings(topology, 1), 1), **options)
+    settings = {**driver.default_settings(topology, scale), **dict(overrides)}
+    return Deck(driver.timings(topology, settings, scale), **options)
 
 
 def read(folder, content):
@@ -52,6 +53,12 @@ def test_a_pure_pairs_hazards_are_left_out_unless_asked_for():
         silences = [fault for fault in faults if fault.kind in ("pause", "store-stall")]
         assert all(fault.lasts <= pure.timings.silence / 4 for fault in silences)
         assert all(a.at + a.lasts < b.at for a, b in pairwise(silences))
+
+
+def test_faults_outlast_the_users_own_lease_and_ignore_the_time_scale():
+    patient = deck(LEASE_DB, overrides={"lockAcquireSleepInterval": "20000"})
+    assert any(fault.lasts > 20 for fault in patient.draw(1, 1).faults + patient.draw(1, 2).faults)
+    assert deck(LEASE_DB, scale=4).draw(1, 1) == deck(LEASE_DB).draw(1, 1)
 
 
 def test_without_fuse_no_schedule_needs_it():
