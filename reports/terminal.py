@@ -37,7 +37,7 @@ def progress_line(result: ScenarioResult, done: int, total: int) -> Text:
     return Text.assemble(
         f"[{done:>{len(str(total))}}/{total}] ",
         _styled(f"{standing.word:<12}", standing),
-        shown(f" {result.requirement:<8}{result.topology:<18}{overview.scenario_name(result)}"),
+        shown(f" {result.requirement:<7} {result.topology:<18}{overview.scenario_name(result)}"),
         ("" if takeover is None else f"  takeover {takeover:.2f} s", "dim"),
     )
 
