@@ -143,7 +143,7 @@ class Runtime(Protocol):
     def missing(self, topology: Topology, layout: Layout) -> str | None:
         """Why this cannot run here and how to mend that, or None if it can."""
 
-    def prepare(self, topology: Topology, say: Callable[[str], None]) -> None:
+    def prepare(self, topology: Topology, driver: Driver, say: Callable[[str], None]) -> None:
         """Install what the topology needs, once, before any scenario."""
 
     def deploy(self, topology: Topology, driver: Driver, layout: Layout, folder: Path) -> Deployment:

@@ -1,11 +1,13 @@
 """What the harness must be told about a broker."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 from typing import Protocol
 
 from onemaster.topologies.catalog import Settings, Timings, Topology
+from onemaster.topologies.drivers.dialect import StompDialect
 from onemaster.topologies.ports import Address
 
 
@@ -34,6 +36,10 @@ class NodePlan:
     """Where a pure master listens for its slave."""
     master: Address | None = None
     """Where a pure slave finds its master."""
+    peers: tuple[Address, ...] = ()
+    """The other nodes' client ports, if network connectors are to join them."""
+    in_container: bool = False
+    """The command then runs on the driver's `Software`. Folders have one path inside and outside."""
 
 
 @dataclass(frozen=True)
@@ -44,16 +50,25 @@ class RoleReport:
     in_sync: bool = False
 
 
-@dataclass(frozen=True)
-class StompDialect:
-    """The names that STOMP leaves to each broker. The defaults are ActiveMQ's."""
+class Platform(Enum):
+    """What the broker's command expects to find in a container."""
 
-    queue_prefix: str = "/queue/"
-    topic_prefix: str = "/topic/"
-    dead_letter_queue: str = "/queue/ActiveMQ.DLQ"
-    prefetch_header: str = "activemq.prefetchSize"
-    subscription_header: str = "activemq.subscriptionName"
-    delay_header: str = "AMQ_SCHEDULED_DELAY"
+    PYTHON = auto()
+    """`python3`, with onemaster and what it depends on."""
+    JAVA = auto()
+    """`java`, version 17 or later."""
+    SHELL = auto()
+
+
+@dataclass(frozen=True)
+class Software:
+    """What a container must hold to run the broker."""
+
+    platform: Platform
+    folders: tuple[Path, ...] = ()
+    """Of this machine. They appear read-only, under the same paths."""
+    image: str | None = None
+    """The broker's own image, in place of one that is built for the platform."""
 
 
 class Driver(Protocol):
@@ -62,6 +77,20 @@ class Driver(Protocol):
     has_network_connectors: bool
     expectations: Path | None
     """The broker's known violations."""
+
+    def cannot_run(self, topology: Topology) -> str | None:
+        """Why the broker has no such topology, in words that follow the topology's name."""
+        return None
+
+    def cannot_show(self, requirement: str, topology: Topology) -> str | None:
+        """Why the requirement does not apply to this broker."""
+        return None
+
+    def prepare(self, topology: Topology, say: Callable[[str], None]) -> None:
+        """Install what the broker needs, once, before any scenario."""
+        return
+
+    def software(self) -> Software: ...
 
     def default_settings(self, topology: Topology, scale: float) -> Settings:
         """The safest settings, with short periods."""
@@ -77,7 +106,15 @@ class Driver(Protocol):
     def command(self, plan: NodePlan, settings: Settings) -> list[str]:
         """Write the node's configuration, and return the command that runs it in the foreground."""
 
-    def role(self, plan: NodePlan) -> RoleReport | None:
-        """The node's `Slave` attribute, or None if it does not answer."""
+    def role(self, plan: NodePlan, output: Callable[[], str]) -> RoleReport | None:
+        """The node's `Slave` attribute, or None if it does not answer. `output` gives its latest log."""
 
     def lock_file(self, data_folder: Path) -> Path: ...
+
+    def advice(self, topology: Topology, requirement: str, settings: Settings) -> list[str]:
+        """For a failure of that requirement: each setting that is known to cause it, with the mend."""
+        return []
+
+    def close(self) -> None:
+        """End whatever the driver itself has started."""
+        return

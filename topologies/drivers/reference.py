@@ -7,7 +7,7 @@ import math
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -21,7 +21,15 @@ from onemaster.topologies.catalog import (
     Timings,
     Topology,
 )
-from onemaster.topologies.drivers.driver import DatabaseLogin, NodePlan, RoleReport, StompDialect
+from onemaster.topologies.drivers.dialect import StompDialect
+from onemaster.topologies.drivers.driver import (
+    DatabaseLogin,
+    Driver,
+    NodePlan,
+    Platform,
+    RoleReport,
+    Software,
+)
 from onemaster.topologies.errors import SetupError
 from onemaster.topologies.ports import LOOPBACK, Address
 
@@ -46,7 +54,7 @@ _STARTUP_SECONDS = 30.0
 _STATUS_SECONDS = 1.0
 
 
-class ReferenceDriver:
+class ReferenceDriver(Driver):
     name = "reference"
     dialect = StompDialect()
     has_network_connectors = False
@@ -54,6 +62,9 @@ class ReferenceDriver:
 
     def __init__(self, mutant: str | None = None) -> None:
         self._mutant = mutant
+
+    def software(self) -> Software:
+        return Software(Platform.PYTHON)
 
     def default_settings(self, topology: Topology, scale: float) -> Settings:
         # A lease of six keep-alives rides out the scheduling delays of a busy two-core machine.
@@ -104,7 +115,7 @@ class ReferenceDriver:
         )
         return [*_PROGRAM, "--config", str(config), *(["--mutant", self._mutant] if self._mutant else [])]
 
-    def role(self, plan: NodePlan) -> RoleReport | None:
+    def role(self, plan: NodePlan, output: Callable[[], str]) -> RoleReport | None:
         connection = http.client.HTTPConnection(*plan.status, timeout=_STATUS_SECONDS)
         try:
             connection.request("GET", "/")

@@ -64,7 +64,7 @@ class LocalHost:
         self._live_process().resume()
 
     def role(self) -> RoleReport | None:
-        return self._driver.role(self.plan)
+        return self._driver.role(self.plan, self.output)
 
     def starved_seconds(self) -> float:
         return self._process.starved_seconds() if self._process and self.running else 0.0

@@ -23,7 +23,7 @@ class LocalRuntime:
             return "needs a host of its own for each NFS client, and this version has only the local runtime"
         return None if layout.volume is Volume.PLAIN else why_no_fuse()
 
-    def prepare(self, topology: Topology, say: Callable[[str], None]) -> None:
+    def prepare(self, topology: Topology, driver: Driver, say: Callable[[str], None]) -> None:
         if topology.store is Store.DATABASE:
             if not mysql_install.find_mysql():
                 say("installing {} {} into the user's cache, once".format(*mysql_install.PACKAGE))
