@@ -1,6 +1,7 @@
 """How one broker speaks STOMP."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -13,3 +14,11 @@ class StompDialect:
     prefetch_header: str = "activemq.prefetchSize"
     subscription_header: str = "activemq.subscriptionName"
     delay_header: str = "AMQ_SCHEDULED_DELAY"
+    client_id_header: str = "client-id"
+    prefetch_unit: int = 1
+    """What the prefetch header counts for one message: more than 1 where it counts bytes."""
+    connect_headers: Mapping[str, str] = field(default_factory=dict)
+    send_headers: Mapping[str, str] = field(default_factory=dict)
+    subscribe_headers: Mapping[str, str] = field(default_factory=dict)
+    durable_headers: Mapping[str, str] = field(default_factory=dict)
+    """Of a durable SUBSCRIBE, beside the others."""
