@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 from onemaster.cli.outcome import EXIT_CODES, print_json, refuse
-from onemaster.cli.suite_options import add_suite_options, suite_options
-from onemaster.fixtures.running.options import MAX_SEED, new_run_folder, parse_scale, parse_settings
+from onemaster.cli.suite_options import add_suite_options, chosen_broker, suite_options
+from onemaster.fixtures.running.options import MAX_SEED, new_run_folder, parse_runtime, parse_scale
 from onemaster.fixtures.running.subruns import claim_parent_folder
 from onemaster.fixtures.schedules.drawing import Deck
 from onemaster.fixtures.schedules.exploring import Exploration, Failure
@@ -17,18 +17,14 @@ from onemaster.fixtures.schedules.shrinking import RUNS
 from onemaster.fixtures.schedules.trials import Trials
 from onemaster.reports.masking import mask, shown
 from onemaster.topologies.catalog import LEASE_DB, TOPOLOGIES, Store
-from onemaster.topologies.drivers.reference import ReferenceDriver
 from onemaster.topologies.errors import HarnessError, SetupError
-from onemaster.topologies.local.faulty_disk import why_no_fuse
-from onemaster.topologies.local.runtime import LocalRuntime
-from onemaster.topologies.runtime import Layout
-
-_RUNNABLE = [name for name, topology in TOPOLOGIES.items() if not LocalRuntime().missing(topology, Layout())]
+from onemaster.topologies.runtime import Layout, Volume
+from onemaster.topologies.runtimes import Runtimes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--topology", type=str.lower, choices=_RUNNABLE, default=LEASE_DB.name)
+    add("--topology", type=str.lower, choices=list(TOPOLOGIES), help=f"default: {LEASE_DB.name}")
     add("--time-limit", type=float, default=300, metavar="SECONDS", help="for the search (default: 300)")
     add("--fault-seed", type=int, metavar="N", help="fixes the schedules (default: a new one)")
     add("--hazards", action="store_true", help="also draw what the topology is known not to survive")
@@ -47,9 +43,11 @@ def run(arguments: argparse.Namespace) -> int:
     folder = arguments.run_dir or new_run_folder()
     trials = Trials(folder, suite_options(arguments), seed)
     try:
-        exploration = Exploration(_deck(arguments), trials, folder, seed, _say)
+        deck = _deck(arguments)
+        topology = deck.timings.topology.name
+        exploration = Exploration(deck, trials, folder, seed, _say)
         claim_parent_folder(folder)
-        _say(f"Exploring {arguments.topology} with --fault-seed={seed}, in {folder}")
+        _say(f"Exploring {topology} with --fault-seed={seed}, in {folder}")
         exploration.run(arguments.time_limit, keep_going=arguments.keep_going)
     except SetupError as error:
         return refuse(error)
@@ -62,17 +60,25 @@ def run(arguments: argparse.Namespace) -> int:
         print_json({"verdict": verdict, "seed": seed, **counts, "failures": failures})
     else:
         _describe(exploration, suite_options(arguments))
-        print(f"{verdict}: {exploration.schedules} schedules on {arguments.topology}. Run folders: {folder}")
+        print(f"{verdict}: {exploration.schedules} schedules on {topology}. Run folders: {folder}")
     return EXIT_CODES[verdict]
 
 
 def _deck(arguments: argparse.Namespace) -> Deck:
-    topology, driver = TOPOLOGIES[arguments.topology], ReferenceDriver()
-    no_fuse = why_no_fuse() if topology.store is Store.SHARED_FOLDER else None
+    broker, runtime = chosen_broker(arguments), Runtimes(parse_runtime(arguments.runtime))
+    topology = TOPOLOGIES[arguments.topology] if arguments.topology else (*broker.topologies, LEASE_DB)[0]
+    broker.fit(topology)
+    driver = broker.open()
+    if obstacle := driver.cannot_run(topology) or runtime.missing(topology, Layout()):
+        raise SetupError(f"--topology: {topology.name} {obstacle}")
+    for remark in broker.remarks:
+        _say(shown(remark))
+    breakable = Layout(volume=Volume.BREAKABLE)
+    no_fuse = runtime.missing(topology, breakable) if topology.store is Store.SHARED_FOLDER else None
     if no_fuse:
         _say(f"No power loss or disk fault will be drawn. That {no_fuse}")
     # Faults must be long enough, or for a pure pair short enough, for the user's own periods.
-    overrides, scale = parse_settings(arguments.broker_set), parse_scale(arguments.time_scale or "1")
+    overrides, scale = broker.overrides, parse_scale(arguments.time_scale or "1")
     try:
         driver.validate_settings(topology, overrides, scale)
     except SetupError as error:

@@ -64,6 +64,8 @@ def _explained(result: ScenarioResult) -> Iterator[str]:
         yield f"Requirement: {_text(result.title)}."
     if result.findings:
         yield _code(describe_findings(overview.news_first(result), result.origin or 0))
+    for advice in result.advice:
+        yield f"Setting: {_text(advice)}"
     if result.reason:
         yield f"Note: {_text(result.reason)}"
     if result.rerun:

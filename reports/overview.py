@@ -140,7 +140,10 @@ def headline(results: RunResults) -> str:
 
 def subject(results: RunResults) -> str:
     """What was tested."""
-    parts = [f"{results.broker} broker", f"{results.runtime} runtime"]
+    parts = [
+        " ".join(filter(None, (results.broker, results.broker_version, "broker"))),
+        f"{results.runtime} runtime",
+    ]
     parts += [f"mutant {results.mutant}"] if results.mutant else []
     parts += (f"{name}={value}" for name, value in results.settings.items())
     parts += [f"time scale {results.time_scale:g}"] if results.time_scale != 1 else []

@@ -39,6 +39,8 @@ class ScenarioResult:
     """The requirement's."""
     known: list[str] = field(default_factory=list)
     """The checks that the expectations list for it."""
+    advice: list[str] = field(default_factory=list)
+    """Each setting in force that is known to cause such a failure, and how to mend it."""
     logs_masked: bool = False
     """The passwords that its nodes were given have been taken out of their logs."""
 
@@ -52,9 +54,10 @@ class RunResults:
     broker: str
     runtime: str
     seed: int
+    broker_version: str | None = None
     mutant: str | None = None
     settings: dict[str, str] = field(default_factory=dict)
-    """The user's --broker-set, less any secret."""
+    """The user's own, from --broker-config and --broker-set, less any secret."""
     time_scale: float = 1.0
     finished: bool = False
     not_run: dict[str, str] = field(default_factory=dict)

@@ -24,6 +24,7 @@ from onemaster.reports.shapes import (
 _RUN = {"broker": TEXT, "runtime": TEXT, "scenarios": list_of(OBJECT)}
 _RUN_EXTRAS = {
     "seed": WHOLE,
+    "broker_version": TEXT,
     "mutant": TEXT,
     "settings": table_of(TEXT),
     "time_scale": NUMBER,
@@ -47,6 +48,7 @@ _SCENARIO_EXTRAS = {
     "counts": table_of(WHOLE),
     "measures": table_of(list_of(NUMBER)),
     "known": list_of(TEXT),
+    "advice": list_of(TEXT),
 }
 _FINDING_EXTRAS = {
     "guarantee": TEXT,

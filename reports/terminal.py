@@ -106,6 +106,8 @@ def _explained(result: ScenarioResult, *, witnesses: bool) -> Iterator[Text]:
         return
     for line in describe_findings(overview.news_first(result), result.origin or 0):
         yield Text(f"  {shown(line)}")
+    for advice in result.advice:
+        yield Text(f"  Setting: {shown(advice)}")
     if result.reason:
         yield Text(f"  Note: {shown(result.reason)}")
     if result.rerun:

@@ -13,10 +13,12 @@ from pathlib import Path
 
 from onemaster.topologies import reaper
 from onemaster.topologies.errors import HarnessError
+from onemaster.topologies.starvation import Starvation
 from onemaster.topologies.waiting import wait_for
 
 # Signals act at once. This only bounds the wait on a machine that has all but stopped.
 _SIGNAL_SECONDS = 30.0
+_LINE_CHARACTERS = 400
 _first_use = threading.Lock()
 
 
@@ -51,6 +53,12 @@ def scratch_folder(prefix: str) -> Path:
     return Path(tempfile.mkdtemp(prefix=f"{prefix}-", dir=_guard().scratch))
 
 
+def last_words(output: str) -> str:
+    """The end of a log, less the indented frames of a stack trace."""
+    lines = [line for line in output.splitlines() if line.strip() and not line.startswith("\t")]
+    return " | ".join(line[:_LINE_CHARACTERS] for line in lines[-3:]) or "no output"
+
+
 class Process:
     """A child in the reaper's process group. Each signal returns only once it has taken hold."""
 
@@ -79,6 +87,7 @@ class Process:
             except OSError as error:
                 raise HarnessError(f"cannot start {command[0]}: {error}") from error
         self.pid = self._child.pid
+        self._starvation = Starvation(self.pid)
 
     @property
     def exit_code(self) -> int | None:
@@ -95,7 +104,7 @@ class Process:
             return log.read().decode(errors="replace")
 
     def last_words(self) -> str:
-        return " | ".join(self.output().strip().splitlines()[-3:]) or "no output"
+        return last_words(self.output())
 
     def ask(self, line: str) -> str:
         """Exchange one line with a piped child. An empty answer means that it has gone."""
@@ -139,11 +148,7 @@ class Process:
         wait_for(f"process {self.pid} to wake", lambda: "T" not in self._thread_states(), _SIGNAL_SECONDS)
 
     def starved_seconds(self) -> float:
-        """For how long, in all, its main thread has been ready to run and given no processor."""
-        try:
-            return int(Path(f"/proc/{self.pid}/schedstat").read_text().split()[1]) / 1e9
-        except OSError:
-            return 0.0
+        return self._starvation.seconds()
 
     def _thread_states(self) -> set[str]:
         states = set()

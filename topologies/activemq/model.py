@@ -178,10 +178,10 @@ class BrokerConfig:
             return PURE
         if not self.persistent.value or self.locking is None:
             return None
-        return _TOPOLOGIES.get((self.store.value.kind, self.locking.locker.value.kind))
+        return TOPOLOGY_OF.get((self.store.value.kind, self.locking.locker.value.kind))
 
 
-_TOPOLOGIES = {
+TOPOLOGY_OF = {
     (StoreKind.FILES, LockKind.FILE): SHARED_FILE,
     (StoreKind.JDBC, LockKind.ROW): DB_LOCK,
     (StoreKind.JDBC, LockKind.LEASE): LEASE_DB,

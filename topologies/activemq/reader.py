@@ -33,11 +33,18 @@ def read_config(file: str, values: Mapping[str, str]) -> BrokerConfig:
 
 
 def parse_config(file: str, text: str, values: Mapping[str, str]) -> BrokerConfig:
+    return read_broker(*open_broker(file, text, values))
+
+
+def open_broker(file: str, text: str, values: Mapping[str, str]) -> tuple[Settings, Bean]:
     root = parse(file, text)
     settings = Settings(file, root, values)
-    broker = _the_broker(settings, root)
+    return settings, _the_broker(settings, root)
+
+
+def read_broker(settings: Settings, broker: Bean) -> BrokerConfig:
     broker_flag = strict_flag if broker.is_tag else flag
-    name = settings.read(broker, "brokerName", _legal_name, DEFAULT_NAME)
+    name = settings.read(broker, "brokerName", legal_name, DEFAULT_NAME)
     if name.known:
         name = replace(name, text=name.value)
     data = settings.read(broker, "dataDirectory", str, "activemq-data", "dataDirectoryFile")
@@ -47,7 +54,7 @@ def parse_config(file: str, text: str, values: Mapping[str, str]) -> BrokerConfi
     else:
         store = _store(settings, broker, name, data)
     return BrokerConfig(
-        file=file,
+        file=settings.file,
         line=broker.line,
         name=name,
         persistent=persistent,
@@ -89,7 +96,7 @@ def _the_broker(settings: Settings, root: Element) -> Bean:
     return broker
 
 
-def _legal_name(name: str) -> str:
+def legal_name(name: str) -> str:
     """The broker replaces other characters, so two names that look different can end up equal."""
     return re.sub(r"[^a-zA-Z0-9._:-]", "_", name)
 

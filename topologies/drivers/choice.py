@@ -1,13 +1,24 @@
-"""From what the user said about the broker, to its driver."""
+"""From what the user said about the broker, to its driver.
 
-from dataclasses import dataclass
+The drivers are imported only on use, because every pytest run loads this module.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from onemaster.topologies.catalog import SHARED_FILE, SHARED_NFS, Settings, Topology
 from onemaster.topologies.drivers.driver import Driver
 from onemaster.topologies.errors import SetupError
 
+if TYPE_CHECKING:
+    from onemaster.topologies.drivers.activemq.users_file import Imported
+
 REFERENCE = "reference"
-BROKERS = (REFERENCE,)
+ACTIVEMQ = "activemq"
+BROKERS = (REFERENCE, ACTIVEMQ)
 
 
 @dataclass(frozen=True)
@@ -15,20 +26,67 @@ class BrokerChoice:
     broker: str | None = None
     """A built-in name, or the path of a driver file."""
     mutant: str | None = None
+    activemq_home: str | None = None
+    config_files: Sequence[str] = ()
+    settings: Settings = field(default_factory=dict)
+    """From --broker-set."""
+
+    @property
+    def overrides(self) -> Settings:
+        """All that the user has the last word on."""
+        return {**(self._imported.settings if self._imported else {}), **self.settings}
+
+    @property
+    def topologies(self) -> tuple[Topology, ...]:
+        """Those that the user's configuration fits, the likeliest first. Empty if there is none."""
+        if self._imported is None:
+            return ()
+        topology = self._imported.topology
+        return (topology, SHARED_NFS) if topology is SHARED_FILE else (topology,)
+
+    @property
+    def remarks(self) -> Sequence[str]:
+        return self._imported.remarks if self._imported else ()
+
+    def fit(self, topology: Topology) -> None:
+        if self.topologies and topology not in self.topologies:
+            names = ", ".join(each.name for each in self.topologies)
+            raise SetupError(f"--topology: --broker-config is no {topology.name}. Choose from: {names}")
 
     def open(self) -> Driver:
-        """Starts nothing. The drivers are imported here, because every pytest run loads this module."""
-        name = (self.broker or REFERENCE).strip().lower()
+        """Starts nothing."""
+        for_activemq = "--broker-config" if self.config_files else self.activemq_home and "--activemq-home"
+        name = (
+            (ACTIVEMQ if for_activemq else REFERENCE) if self.broker is None else self.broker.strip().lower()
+        )
+        if name not in BROKERS and not name.endswith(".toml"):
+            choices = ", ".join([*BROKERS, "DRIVER.toml"])
+            raise SetupError(f"--broker: there is no {self.broker!r}. Choose from: {choices}")
+        if for_activemq and name != ACTIVEMQ:
+            raise SetupError(f"{for_activemq} is only for --broker={ACTIVEMQ}")
         if name == REFERENCE:
             from onemaster.topologies.drivers.reference import ReferenceDriver
 
             return ReferenceDriver(self.mutant)
         if self.mutant:
             raise SetupError("--mutant: bugs can be planted only in the reference broker")
-        if self.broker and name.endswith(".toml"):
-            from onemaster.topologies.drivers.described import read_driver
+        if name == ACTIVEMQ:
+            from onemaster.topologies.drivers.activemq.driver import ActiveMqDriver
+            from onemaster.topologies.drivers.activemq.installation import find_installation
 
-            return read_driver(Path(self.broker).expanduser())
-        raise SetupError(
-            f"--broker: there is no {self.broker!r}. Choose from: {', '.join(BROKERS)}, DRIVER.toml"
-        )
+            home = None if self.activemq_home is None else Path(self.activemq_home)
+            return ActiveMqDriver(find_installation(home), self._imported.settings if self._imported else {})
+        from onemaster.topologies.drivers.described import read_driver
+
+        return read_driver(Path(self.broker or "").expanduser())
+
+    @cached_property
+    def _imported(self) -> "Imported | None":
+        if not self.config_files:
+            return None
+        from onemaster.topologies.drivers.activemq.users_file import import_files
+
+        try:
+            return import_files([str(Path(each).expanduser()) for each in self.config_files], self.settings)
+        except SetupError as error:
+            raise SetupError(f"--broker-config: {error}") from error

@@ -32,6 +32,8 @@ class NodePlan:
     database: DatabaseLogin | None = None
     data_folder: Path | None = None
     scheduler_folder: Path | None = None
+    side_folder: Path | None = None
+    """On a database topology: a folder that all nodes share, for what a broker keeps outside it."""
     replication: Address | None = None
     """Where a pure master listens for its slave."""
     master: Address | None = None
@@ -48,6 +50,8 @@ class RoleReport:
 
     slave: bool
     in_sync: bool = False
+    has_won: bool = False
+    """It holds the lock and is recovering, though it still says that it is a slave."""
 
 
 class Platform(Enum):
@@ -73,6 +77,7 @@ class Software:
 
 class Driver(Protocol):
     name: str
+    version: str | None = None
     dialect: StompDialect
     has_network_connectors: bool
     expectations: Path | None
@@ -94,6 +99,10 @@ class Driver(Protocol):
 
     def default_settings(self, topology: Topology, scale: float) -> Settings:
         """The safest settings, with short periods."""
+
+    def settings_for(self, requirement: str) -> Settings:
+        """What the broker needs turned on for that requirement alone."""
+        return {}
 
     def timings(self, topology: Topology, settings: Settings, scale: float) -> Timings: ...
 

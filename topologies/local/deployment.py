@@ -95,7 +95,8 @@ class LocalDeployment:
     def _attach_store(self, plan: NodePlan) -> tuple[NodePlan, Relay | None]:
         if self.database:
             link, login = self.database.link_for(plan.name)
-            return replace(plan, database=login), link
+            self._shared.mkdir(exist_ok=True)
+            return replace(plan, database=login, side_folder=self._shared), link
         if self._topology.store is Store.SHARED_FOLDER:
             disk = self._mount() if self._layout.volume is Volume.LOCAL_LOCKS else self.disk
             scheduler = plan.private_folder / "scheduler" if self._layout.private_scheduler else None

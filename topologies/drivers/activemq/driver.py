@@ -1,0 +1,136 @@
+"""What the harness must be told about ActiveMQ Classic."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from onemaster.topologies import java
+from onemaster.topologies.catalog import (
+    DB_LOCK,
+    KEEP_ALIVE,
+    LOCK_INTERVAL,
+    PURE,
+    Settings,
+    Store,
+    Timings,
+    Topology,
+)
+from onemaster.topologies.drivers.activemq import settings as known
+from onemaster.topologies.drivers.activemq.advice import advise
+from onemaster.topologies.drivers.activemq.configuration import Configuration, session_seconds
+from onemaster.topologies.drivers.activemq.database_jars import install_database_jars
+from onemaster.topologies.drivers.activemq.installation import Installation
+from onemaster.topologies.drivers.activemq.jmx import Jmx, agent_flags
+from onemaster.topologies.drivers.activemq.jvm import Jvm
+from onemaster.topologies.drivers.activemq.launch import java_arguments
+from onemaster.topologies.drivers.activemq.tables import create_tables
+from onemaster.topologies.drivers.dialect import StompDialect
+from onemaster.topologies.drivers.driver import Driver, NodePlan, Platform, RoleReport, Software
+
+_RECOVERY_SECONDS = 8.0
+_STARTUP_SECONDS = 90.0
+_WON_THE_DATABASE = re.compile(r"Becoming the master on|becoming master with lease")
+# The scheduler's store has a file lock of its own, which would stand in for the lock under test.
+_NEED_THE_SCHEDULER = ("MSG-5", "FILE-4", "SCHEDULE-1")
+
+
+class ActiveMqDriver(Driver):
+    name = "activemq"
+    dialect = StompDialect()
+    has_network_connectors = True
+    expectations: Path | None = Path(__file__).with_name("expectations.toml")
+
+    def __init__(self, installation: Installation, from_the_users_file: Settings) -> None:
+        self.version = installation.version
+        self._has_no_scheduler = from_the_users_file.get("schedulerSupport") == "false"
+        self._installation = installation
+        self._schemas: set[str] = set()
+
+    def cannot_run(self, topology: Topology) -> str | None:
+        if topology is PURE:
+            return "left ActiveMQ in 5.8"
+        return None
+
+    def cannot_show(self, requirement: str, topology: Topology) -> str | None:
+        if self._has_no_scheduler and requirement in ("MSG-5", "FILE-4"):
+            return "needs the scheduler, and --broker-config has no schedulerSupport"
+        return None
+
+    def prepare(self, topology: Topology, say: Callable[[str], None]) -> None:
+        if not java.find_java():
+            say("installing Java into the user's cache, once")
+            java.ensure_java()
+        if topology.store is Store.DATABASE and not self._installation.database_jars:
+            say("installing a JDBC driver and a connection pool into the user's cache, once")
+            install_database_jars()
+
+    def software(self) -> Software:
+        return Software(Platform.JAVA, tuple(dict.fromkeys(jar.parent for jar in self._installation.jars)))
+
+    def default_settings(self, topology: Topology, scale: float) -> Settings:
+        return known.safest_settings(topology, scale)
+
+    def settings_for(self, requirement: str) -> Settings:
+        return {"schedulerSupport": "true"} if requirement in _NEED_THE_SCHEDULER else {}
+
+    def timings(self, topology: Topology, settings: Settings, scale: float) -> Timings:
+        silence = int(settings.get(known.SOCKET_TIMEOUT, 0)) / 1000 if topology.leased else 0.0
+        return Timings(
+            topology,
+            keep_alive=int(settings[KEEP_ALIVE]) / 1000,
+            lock_interval=int(settings[LOCK_INTERVAL]) / 1000,
+            silence=session_seconds(settings) if topology is DB_LOCK else silence,
+            recovery=_RECOVERY_SECONDS * scale,
+            startup=_STARTUP_SECONDS * scale,
+            scale=scale,
+        )
+
+    def validate(self, topologies: Sequence[Topology]) -> None:
+        return
+
+    def validate_settings(self, topology: Topology, settings: Settings, scale: float) -> None:
+        known.verify(settings)
+
+    def command(self, plan: NodePlan, settings: Settings) -> list[str]:
+        self._jvm.gateway  # noqa: B018  now, so that its start is not taken for a slow answer of the node
+        if plan.database and plan.database.schema not in self._schemas:
+            create_tables(self._jvm, plan.database)
+            self._schemas.add(plan.database.schema)
+        self._jmx.forget(plan.status)
+        agent = self._jmx.agent_beans(plan.status, plan.private_folder)
+        xml = Configuration(self._installation, plan, settings).as_xml(agent)
+        program = "java" if plan.in_container else str(self._java)
+        return [
+            program,
+            *agent_flags(plan.status),
+            *java_arguments(self._installation, plan.private_folder, xml),
+        ]
+
+    def role(self, plan: NodePlan, output: Callable[[], str]) -> RoleReport | None:
+        if (slave := self._jmx.slave(plan.status)) is None:
+            return None
+        # Slave turns false only when the ports open, so the log alone shows a recovery under way.
+        return RoleReport(slave, has_won=bool(plan.database and slave and _WON_THE_DATABASE.search(output())))
+
+    def lock_file(self, data_folder: Path) -> Path:
+        return data_folder / "lock"
+
+    def advice(self, topology: Topology, requirement: str, settings: Settings) -> list[str]:
+        return advise(self._installation, topology, requirement, settings)
+
+    def close(self) -> None:
+        if "_jvm" in vars(self):
+            self._jvm.close()
+
+    @cached_property
+    def _java(self) -> Path:
+        return java.ensure_java() / "bin/java"
+
+    @cached_property
+    def _jvm(self) -> Jvm:
+        return Jvm(self._java, self._installation.class_path)
+
+    @cached_property
+    def _jmx(self) -> Jmx:
+        return Jmx(self._jvm)

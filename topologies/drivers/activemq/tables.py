@@ -1,0 +1,36 @@
+"""Makes ActiveMQ's tables before any node starts, as an operator would.
+
+A node that makes them itself alters them at every start, under the master, and waits on its row lock.
+"""
+
+import pymysql
+
+from onemaster.topologies.drivers.activemq.jvm import Jvm
+from onemaster.topologies.drivers.driver import DatabaseLogin
+from onemaster.topologies.errors import HarnessError
+
+_PATIENCE_SECONDS = 60
+
+
+def create_tables(jvm: Jvm, login: DatabaseLogin) -> None:
+    """By the statements of the release under test."""
+    store = jvm.gateway.jvm.org.apache.activemq.store.jdbc
+    statements = store.Statements()
+    store.adapter.MySqlJDBCAdapter().setStatements(statements)
+    try:
+        connection = pymysql.connect(
+            host=login.address.host,
+            port=login.address.port,
+            user=login.user,
+            password=login.password,
+            database=login.schema,
+            autocommit=True,
+            ssl_disabled=True,
+            connect_timeout=_PATIENCE_SECONDS,
+            read_timeout=_PATIENCE_SECONDS,
+        )
+        with connection, connection.cursor() as cursor:
+            for statement in statements.getCreateSchemaStatements():
+                cursor.execute(statement)
+    except pymysql.MySQLError as error:
+        raise HarnessError(f"ActiveMQ's tables could not be made: {error}") from error

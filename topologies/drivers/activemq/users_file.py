@@ -1,0 +1,235 @@
+"""Takes the HA settings from a user's activemq.xml. Nothing that the file names is opened or contacted."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from onemaster.topologies.activemq.beans import Bean, Property
+from onemaster.topologies.activemq.files import ConfigError, read_text
+from onemaster.topologies.activemq.lint import lint
+from onemaster.topologies.activemq.model import (
+    TOPOLOGY_OF,
+    BrokerConfig,
+    Locker,
+    Locking,
+    Setting,
+    StoreKind,
+    Undecided,
+)
+from onemaster.topologies.activemq.reader import legal_name, open_broker, read_broker
+from onemaster.topologies.activemq.rules.findings import Severity
+from onemaster.topologies.activemq.settings import flag
+from onemaster.topologies.catalog import KEEP_ALIVE, LOCK_INTERVAL, Settings, Store, Topology
+from onemaster.topologies.drivers.activemq import settings as known
+from onemaster.topologies.drivers.activemq.settings import KNOBS, NODE, Owner
+from onemaster.topologies.errors import SetupError
+
+MAX_FILES = 9
+
+_NAMES = ("brokerName", "leaseHolderId")
+_REPLACED = frozenset(
+    {
+        *("transportConnectors", "transportConnectorURIs", "managementContext", "useJmx"),
+        *("directory", "dataDirectory", "dataDirectoryFile", "tmpDataDirectory", "jobSchedulerStore"),
+        *("schedulerDirectory", "schedulerDirectoryFile", "filteredPersistenceAdapters"),
+        *("dataSource", "lockDataSource", "adapter", "statements", "createTablesOnStartup"),
+    }
+)
+_READ_BY_THE_MODEL = frozenset(
+    {
+        *(
+            "persistenceAdapter",
+            "persistenceFactory",
+            "persistent",
+            "locker",
+            "databaseLocker",
+            known.HANDLER,
+        ),
+        *("useDatabaseLock", "databaseLockedWaitDelay", "enableJournalDiskSyncs", LOCK_INTERVAL),
+    }
+)
+# Mistakes in where things are. The sandbox would mend them, and the run would then pass.
+_LOST_IN_THE_SANDBOX = ("file-lock-outside-store", "store-unshared", "lock-unshared")
+_RESUME_CHECK_DEFAULT = "5000"
+
+
+@dataclass(frozen=True)
+class Imported:
+    topology: Topology
+    settings: Settings
+    remarks: tuple[str, ...]
+    """What was taken, replaced, ignored and assumed."""
+
+
+def import_files(files: Sequence[str], overridden: Collection[str]) -> Imported:
+    """One file stands for every node. Several are one group, and may differ only in names and places."""
+    if len(files) > MAX_FILES:
+        raise SetupError(f"more files than the limit of {MAX_FILES}: give the nodes of one group")
+    nodes = [_NodeFile(file, overridden) for file in files]
+    errors = [
+        each for each in lint([node.config for node in nodes]).findings if each.severity is Severity.ERROR
+    ]
+    for finding in (each for each in errors if each.rule in _LOST_IN_THE_SANDBOX):
+        cause = f"{finding.message} A run would hide this, since it chooses the places. {finding.fix}"
+        raise ConfigError(finding.file, finding.line, cause)
+    first = nodes[0]
+    for other in nodes[1:]:
+        _require_alike(first, other)
+    names, assumptions = _names(nodes)
+    settings = {**first.settings, **names}
+    if (
+        any(each.rule == "scheduler-unshared" for each in errors)
+        and settings[known.SCHEDULER_PLACE] == "shared"
+    ):
+        settings[known.SCHEDULER_PLACE] = "private"
+    settings = {name: value for name, value in settings.items() if name not in overridden}
+    taken = ", ".join(f"{name}={value}" for name, value in settings.items())
+    remarks = [f"{' and '.join(files)}: {first.topology.name}", f"took {taken}"]
+    remarks += (remark for node in nodes for remark in node.remarks(named=len(nodes) > 1))
+    return Imported(first.topology, settings, (*remarks, *assumptions))
+
+
+class _NodeFile:
+    def __init__(self, file: str, overridden: Collection[str]) -> None:
+        self._reader, self._broker = open_broker(file, read_text(file), {})
+        self._overridden = overridden
+        self._replaced: list[Property] = []
+        self._ignored: list[Property] = []
+        self._assumed: list[str] = []
+        self.config = read_broker(self._reader, self._broker)
+        self.settings: dict[str, str] = {}
+        try:
+            self.topology, self.locking, self.locker = _pairing(self.config)
+            self._take_attributes()
+            self._take_from_the_model()
+        except Undecided as undecided:
+            raise ConfigError(
+                file, undecided.doubt.line, f"it cannot be tested: {undecided.doubt.reason}"
+            ) from None
+
+    def remarks(self, *, named: bool) -> Iterator[str]:
+        where = f" in {self.config.file}" if named else ""
+        for deed, properties in (("replaced with the sandbox's", self._replaced), ("ignored", self._ignored)):
+            if listed := ", ".join(f"{each.name} (line {each.line})" for each in properties):
+                yield f"{deed}{where}: {listed}"
+        yield from (f"assumed{where}: {each}" for each in self._assumed)
+
+    def _take_attributes(self) -> None:
+        adapter = self._held(self._broker, "persistenceAdapter", "persistenceFactory")
+        beans = {
+            Owner.BROKER: self._broker,
+            Owner.ADAPTER: adapter,
+            Owner.LOCKER: adapter and self._held(adapter, "locker", "databaseLocker"),
+            Owner.HANDLER: self._held(self._broker, known.HANDLER),
+        }
+        self.settings["resumeCheckSleepPeriod"] = _RESUME_CHECK_DEFAULT
+        for owner, bean in beans.items():
+            for found in bean.properties if bean else ():
+                if found.name in _REPLACED:
+                    self._replaced.append(found)
+                elif found.name in KNOBS and KNOBS[found.name].owner is owner:
+                    if found.name not in (*_NAMES, KEEP_ALIVE, LOCK_INTERVAL):
+                        is_flag = KNOBS[found.name].form is known.FLAG
+                        self._take(found.name, self._reader.convert(found, flag if is_flag else str))
+                elif found.name not in _READ_BY_THE_MODEL:
+                    self._ignored.append(found)
+
+    def _take_from_the_model(self) -> None:
+        """It knows the defaults, the older names, and which of two settings wins."""
+        config, locking, locker = self.config, self.locking, self.locker
+        self._take(KEEP_ALIVE, locking.keep_alive)
+        self._take(LOCK_INTERVAL, locker.interval)
+        self._take("useLock", locking.enabled)
+        self._take("schedulerSupport", config.scheduler.enabled)
+        self.settings[known.HANDLER] = config.handler.value.kind.value
+        place = "shared" if config.scheduler.directory.given else "by-name"
+        self.settings[known.SCHEDULER_PLACE] = "memory" if config.scheduler.in_memory else place
+        if self.settings.get("schedulerSupport") == "true" and not config.scheduler.in_memory:
+            self._assumed.append(f"{config.scheduler.directory.text} is on a mount that all nodes share")
+        if self.topology.leased:
+            self._take("maxAllowableDiffFromDBTime", locker.max_clock_difference)
+        if self.topology.store is Store.DATABASE:
+            self._take_timeout()
+        elif "journalDiskSyncStrategy" not in self._overridden and not all(
+            each.value for each in config.store.value.syncs
+        ):
+            self.settings.setdefault("journalDiskSyncStrategy", "never")
+
+    def _take_timeout(self) -> None:
+        """Drivers differ in its name and unit, so only whether there is one carries over."""
+        if known.SOCKET_TIMEOUT in self._overridden:
+            return
+        if self.locker.database and self.locker.database.has_timeout:
+            self._assumed.append(
+                f"the data source's time-out is the suite's; --broker-set={known.SOCKET_TIMEOUT}=MS"
+            )
+        else:
+            self.settings[known.SOCKET_TIMEOUT] = "0"
+            self._assumed.append("the data source has no socket time-out, since none shows in the file")
+
+    def _take(self, name: str, setting: Setting[Any]) -> None:
+        if name in self._overridden:
+            return
+        try:
+            value = str(setting.value)
+            if name != "sqlExceptionMessage":
+                value = value.lower()
+            known.verify({name: value})
+        except Undecided as undecided:
+            cause = f"{undecided.doubt.reason}. Give it with --broker-set={name}=VALUE"
+            raise ConfigError(self.config.file, setting.line, cause) from None
+        except SetupError as error:
+            raise ConfigError(self.config.file, setting.line, str(error)) from None
+        self.settings[name] = value
+
+    def _held(self, bean: Bean, *names: str) -> Bean | None:
+        holder = bean.last(*names)
+        return self._reader.beans.one(holder) if holder else None
+
+
+def _pairing(config: BrokerConfig) -> tuple[Topology, Locking, Locker]:
+    if config.replication:
+        cause = "this is a slave of pure master/slave, which left ActiveMQ in 5.8; no such file can be tested"
+        raise ConfigError(config.file, config.replication.line, cause)
+    store = config.store.value
+    if store.kind is StoreKind.MEMORY or store.locking is None or not config.persistent.value:
+        raise ConfigError(config.file, store.line, "no topology covers a broker with no persistent store")
+    locker = store.locking.locker.value
+    if (topology := TOPOLOGY_OF.get((store.kind, locker.kind))) is None:
+        covered = "; ".join(f"{kind.value} with {lock.value}" for kind, lock in TOPOLOGY_OF)
+        cause = (
+            f"no topology covers {store.kind.value} with {locker.kind.value}. These can be tested: {covered}"
+        )
+        raise ConfigError(config.file, locker.line, cause)
+    return topology, store.locking, locker
+
+
+def _require_alike(first: _NodeFile, other: _NodeFile) -> None:
+    for name in dict.fromkeys((*first.settings, *other.settings)):
+        if first.settings.get(name) != other.settings.get(name):
+            cause = f"its {name} is not that of {first.config.file}, and all nodes of a run share one. "
+            raise ConfigError(other.config.file, None, cause + "Test one file at a time")
+
+
+def _names(nodes: Sequence[_NodeFile]) -> tuple[dict[str, str], list[str]]:
+    """Only whether the nodes' names differ can matter, so no name of the user's is copied if they do."""
+    names, assumptions = {}, []
+    written = {"brokerName": [node.config.name for node in nodes]}
+    holders = [node.locker.holder for node in nodes]
+    if nodes[0].topology.leased and any(each.name == "leaseHolderId" for each in holders):
+        written["leaseHolderId"] = holders
+    for name, settings in written.items():
+        values = [each.value for each in settings if each.known]
+        if len(values) < len(settings):
+            names[name] = NODE
+            assumptions.append(f"assumed: the placeholder in {name} differs on each node")
+        elif len(nodes) == 1 and name == "leaseHolderId":
+            names[name] = NODE
+            assumptions.append(f"assumed: each node has a {name} of its own; give every node's file to check")
+        elif len({value.casefold() for value in values}) < max(2, len(values)):
+            names[name] = legal_name(values[0])
+            if len(nodes) == 1:
+                assumptions.append(f"assumed: every node has this {name}; give every node's file if not")
+        else:
+            names[name] = NODE
+    return names, assumptions
