@@ -3,11 +3,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 PINS := pyproject.toml constraints.txt
 INSTALL := PIP_CONSTRAINT=constraints.txt $(BIN)/python -m pip install --quiet --disable-pip-version-check
+WITH_ENGINE := $(BIN)/python -m onemaster.topologies.docker
 
-.PHONY: conformance test lint mutants clean
+.PHONY: conformance conformance-docker test test-docker lint mutants clean
 
 conformance: .venv/suite.installed
 	$(BIN)/pytest suites/ --topology=lease-db $(ARGS)
+
+conformance-docker: .venv/suite.installed
+	$(WITH_ENGINE) $(BIN)/pytest suites/ --runtime=docker $(if $(findstring --topology,$(ARGS)),,--topology=lease-db) $(ARGS)
+
+test-docker: .venv/dev.installed
+	$(WITH_ENGINE) --all-images $(BIN)/pytest tests/docker $(ARGS)
 
 test: .venv/dev.installed
 	$(BIN)/pytest $(ARGS)

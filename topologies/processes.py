@@ -16,6 +16,8 @@ from onemaster.topologies.errors import HarnessError
 from onemaster.topologies.starvation import Starvation
 from onemaster.topologies.waiting import wait_for
 
+DEAD = "dead"
+
 # Signals act at once. This only bounds the wait on a machine that has all but stopped.
 _SIGNAL_SECONDS = 30.0
 _LINE_CHARACTERS = 400
@@ -57,6 +59,15 @@ def last_words(output: str) -> str:
     """The end of a log, less the indented frames of a stack trace."""
     lines = [line for line in output.splitlines() if line.strip() and not line.startswith("\t")]
     return " | ".join(line[:_LINE_CHARACTERS] for line in lines[-3:]) or "no output"
+
+
+def start_time(pid: int) -> str | None:
+    """Tells a process from a later one with its id. DEAD for a zombie, and None if it cannot be seen."""
+    try:
+        state, *fields = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()
+    except (OSError, ValueError):
+        return None
+    return DEAD if state in "ZX" else fields[18]
 
 
 class Process:

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from onemaster.topologies.catalog import Topology
+from onemaster.topologies.catalog import SHARED_NFS, Topology
+from onemaster.topologies.docker.runtime import DockerRuntime
 from onemaster.topologies.drivers.driver import Driver
 from onemaster.topologies.local.runtime import LocalRuntime
 from onemaster.topologies.runtime import Deployment, Layout, Runtime
@@ -11,7 +12,9 @@ from onemaster.topologies.runtime import Deployment, Layout, Runtime
 
 class Runtimes:
     def __init__(self, chosen: str | None) -> None:
+        self._chosen = chosen
         self._local = LocalRuntime()
+        self._docker = DockerRuntime()
         self.name = chosen or self._local.name
 
     def missing(self, topology: Topology, layout: Layout) -> str | None:
@@ -24,7 +27,11 @@ class Runtimes:
         return self._for(topology).deploy(topology, driver, layout, folder)
 
     def close(self) -> None:
-        self._local.close()
+        try:
+            self._docker.close()
+        finally:
+            self._local.close()
 
     def _for(self, topology: Topology) -> Runtime:
-        return self._local
+        implied = self._chosen is None and topology is SHARED_NFS
+        return self._docker if implied or self._chosen == self._docker.name else self._local

@@ -34,7 +34,8 @@ from onemaster.topologies.errors import SetupError
 from onemaster.topologies.ports import LOOPBACK, Address
 
 # -P keeps the working directory, which is the user's, off the broker's import path.
-_PROGRAM = [sys.executable, "-P", "-m", "onemaster.broker_ref"]
+_MODULE = ["-P", "-m", "onemaster.broker_ref"]
+_PROGRAM = [sys.executable, *_MODULE]
 
 # These say where things are. A user who could set them would aim faults and traffic outside the sandbox.
 _PLACED_BY_THE_HARNESS = frozenset(
@@ -113,7 +114,8 @@ class ReferenceDriver(Driver):
         config.write_text(
             "".join(f"{name} = {_toml_text(value)}\n" for name, value in values.items()), "utf-8"
         )
-        return [*_PROGRAM, "--config", str(config), *(["--mutant", self._mutant] if self._mutant else [])]
+        program = ["python3", *_MODULE] if plan.in_container else _PROGRAM
+        return [*program, "--config", str(config), *(["--mutant", self._mutant] if self._mutant else [])]
 
     def role(self, plan: NodePlan, output: Callable[[], str]) -> RoleReport | None:
         connection = http.client.HTTPConnection(*plan.status, timeout=_STATUS_SECONDS)

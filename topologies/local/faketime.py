@@ -26,12 +26,17 @@ def find_faketime() -> Path | None:
 
 
 def ensure_faketime() -> Path:
-    return find_faketime() or user_cache.ensure_package(*PACKAGE) / "lib" / _LIBRARY
+    return find_faketime() or cached_faketime()
 
 
-def skewed_environment(offset: float) -> dict[str, str]:
+def cached_faketime() -> Path:
+    return user_cache.ensure_package(*PACKAGE) / "lib" / _LIBRARY
+
+
+def skewed_environment(offset: float, preload: str | None = None) -> dict[str, str]:
+    """By default it preloads this machine's library, before those that this process has."""
     return {
-        "LD_PRELOAD": " ".join(filter(None, [str(ensure_faketime()), os.environ.get("LD_PRELOAD")])),
+        "LD_PRELOAD": preload or f"{ensure_faketime()} {os.environ.get('LD_PRELOAD', '')}".strip(),
         "FAKETIME": f"{round(offset):+d}",
         "DONT_FAKE_MONOTONIC": "1",  # the name up to 0.9.8
         "FAKETIME_DONT_FAKE_MONOTONIC": "1",
@@ -45,13 +50,18 @@ def verify_offset(offset: float, log: Path) -> None:
     before = time.time()
     date = Process(["date", "+%s"], log, skewed_environment(offset))
     date.wait(_PATIENCE_SECONDS)
-    said = date.output().strip()
+    verify_date(date.output(), offset, before)
+
+
+def verify_date(output: str, offset: float, before: float) -> None:
+    """`output` is that of a `date +%s` that began after `before`."""
+    said = output.strip()
     if not (said.isdigit() and before - 2 <= int(said) - offset <= time.time() + 2):
         raise HarnessError(f"libfaketime did not move the clock by {offset:+.0f} s: date said {said!r}")
 
 
-def is_loaded_by(process: Process) -> bool:
+def is_loaded_by(pid: int | None) -> bool:
     try:
-        return "libfaketime" in Path(f"/proc/{process.pid}/maps").read_text()
+        return "libfaketime" in Path(f"/proc/{pid}/maps").read_text()
     except OSError:
         return False

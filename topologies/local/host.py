@@ -9,13 +9,14 @@ from onemaster.topologies.local import faketime
 from onemaster.topologies.local.relay import Relay
 from onemaster.topologies.ports import Address
 from onemaster.topologies.processes import Process
+from onemaster.topologies.runtime import Link
 from onemaster.topologies.waiting import wait_for
 
 _LOAD_SECONDS = 30
 
 
 class LocalHost:
-    def __init__(self, plan: NodePlan, driver: Driver, log: Path, store_link: Relay | None) -> None:
+    def __init__(self, plan: NodePlan, driver: Driver, log: Path, store_link: Link | None) -> None:
         self.plan = plan
         self.name = plan.name
         self.client_link = Relay(f"{plan.name}'s client link", plan.client)
@@ -47,7 +48,7 @@ class LocalHost:
         process = self._process = Process(command, self._log, faketime.skewed_environment(clock_offset))
         wait_for(
             f"{self.name} to load libfaketime",
-            lambda: faketime.is_loaded_by(process) or not process.running,
+            lambda: faketime.is_loaded_by(process.pid) or not process.running,
             _LOAD_SECONDS,
         )
 

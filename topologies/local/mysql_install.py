@@ -12,6 +12,7 @@ from pathlib import Path
 from onemaster.topologies import user_cache
 from onemaster.topologies.errors import HarnessError, SetupError
 from onemaster.topologies.processes import Process, scratch_folder
+from onemaster.topologies.sql_server import small_server_options
 
 PACKAGE = ("mysql-server", "9.6.0")
 CHOICE_VARIABLE = "ONEMASTER_MYSQLD"
@@ -28,21 +29,10 @@ class MySqlProgram:
         return "MariaDB" in self.version
 
     def command(self, data: Path) -> list[str]:
-        """Small and quick to start, but with every commit still flushed."""
         return [str(self.path), *self._options(data)]
 
     def _options(self, data: Path) -> list[str]:
-        options = [
-            "--no-defaults",
-            f"--datadir={data}",
-            "--performance-schema=OFF",
-            "--innodb-buffer-pool-size=32M",
-            "--innodb-use-native-aio=OFF",  # the kernel's supply of AIO contexts is shared by all servers
-        ]
-        if self.is_mariadb:
-            options.append("--innodb-log-file-size=16M")
-        else:
-            options += ["--loose-mysqlx=OFF", "--loose-innodb-redo-log-capacity=16M"]
+        options = small_server_options(data, mariadb=self.is_mariadb)
         if os.geteuid() == 0:
             options.append("--user=root")
         return options

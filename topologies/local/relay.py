@@ -86,8 +86,6 @@ class Relay:
             raise FaultNotFelt(f"nothing tried to use {self._name} during its {fault}")
 
     def lead_to(self, upstream: Address) -> None:
-        """Reset every connection, and send new ones elsewhere, as a moved virtual address does."""
-
         async def apply() -> None:
             self._state.upstream = upstream
             self._reset_all()

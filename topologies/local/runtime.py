@@ -20,7 +20,9 @@ class LocalRuntime:
 
     def missing(self, topology: Topology, layout: Layout) -> str | None:
         if topology is SHARED_NFS:
-            return "needs a host of its own for each NFS client, and this version has only the local runtime"
+            return (
+                "needs a host of its own for each NFS client: leave --runtime out, or give --runtime=docker"
+            )
         return None if layout.volume is Volume.PLAIN else why_no_fuse()
 
     def prepare(self, topology: Topology, driver: Driver, say: Callable[[str], None]) -> None:
@@ -33,13 +35,7 @@ class LocalRuntime:
             faketime.ensure_faketime()
 
     def deploy(self, topology: Topology, driver: Driver, layout: Layout, folder: Path) -> Deployment:
-        deployment = LocalDeployment(topology, driver, layout, folder)
-        try:
-            deployment.lay_out(self._standing_server)
-        except BaseException:
-            deployment.close()
-            raise
-        return deployment
+        return LocalDeployment(topology, driver, layout, folder, self._standing_server).laid_out()
 
     def close(self) -> None:
         if self._server:
@@ -47,7 +43,6 @@ class LocalRuntime:
             self._server = None
 
     def _standing_server(self) -> MySqlServer:
-        """One scenario at a time uses it, each with a new schema, so each is free to break it."""
         if self._server is None:
             self._server = MySqlServer(mysql_install.ensure_mysql())
         self._server.start()

@@ -1,0 +1,115 @@
+"""One broker node, as a new container at each start."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+from onemaster.topologies.catalog import Settings
+from onemaster.topologies.docker import clock
+from onemaster.topologies.docker.client_link import ClientLink
+from onemaster.topologies.docker.container import Container, ContainerSpec, this_user
+from onemaster.topologies.docker.site import Site
+from onemaster.topologies.docker.software import environment_of, folders_of, image_of
+from onemaster.topologies.drivers.driver import Driver, NodePlan, RoleReport
+from onemaster.topologies.errors import HarnessError
+from onemaster.topologies.local import faketime
+from onemaster.topologies.runtime import Link
+
+
+class ContainerHost:
+    def __init__(
+        self, site: Site, plan: NodePlan, driver: Driver, log: Path, store_link: Link | None
+    ) -> None:
+        self.plan = plan
+        self.name = plan.name
+        self.address = plan.client
+        self.store_link = store_link
+        self._seat = site.seat(plan.name)
+        self._driver = driver
+        self._log = log
+        self._starts: list[Future[Container]] = []
+        self._starter = ThreadPoolExecutor(1, f"starter of {plan.name}")
+        self.client_link = ClientLink(site, f"{plan.name}'s client link", plan.client)
+
+    @property
+    def running(self) -> bool:
+        if not self._starts:
+            return False
+        latest = self._starts[-1]
+        return not latest.done() or latest.result().running
+
+    @property
+    def exit_code(self) -> int | None:
+        return container.exit_code if (container := self._started()) else None
+
+    def start(self, settings: Settings, clock_offset: float) -> None:
+        if self.running:
+            raise HarnessError(f"{self.name} is already running")
+        # A container takes a while to start, and nodes that are launched together must race for the lock.
+        self._starts.append(self._starter.submit(Container, self._spec(settings, clock_offset)))
+        if clock_offset:
+            clock.verify_skew(self._starts[-1].result(), clock_offset)
+
+    def terminate(self) -> None:
+        self._live_container().terminate()
+
+    def kill(self) -> None:
+        self._live_container().kill()
+
+    def pause(self) -> None:
+        self._live_container().pause()
+
+    def resume(self) -> None:
+        self._live_container().resume()
+
+    def role(self) -> RoleReport | None:
+        return self._driver.role(self.plan, self.output)
+
+    def starved_seconds(self) -> float:
+        return container.starved_seconds() if (container := self._started()) else 0.0
+
+    def output(self) -> str:
+        return container.output() if (container := self._started()) else ""
+
+    def close(self) -> None:
+        self._starter.shutdown()
+        containers = [start.result() for start in self._starts if not start.exception()]
+        with ExitStack() as cleanup:
+            cleanup.callback(self.client_link.close)
+            for container in containers:
+                cleanup.callback(container.remove)
+            if containers:
+                self._log.write_text("".join(container.output() for container in containers), "utf-8")
+
+    def _spec(self, settings: Settings, clock_offset: float) -> ContainerSpec:
+        plan, software = self.plan, self._driver.software()
+        environment, read_only = environment_of(software), folders_of(software)
+        if clock_offset:
+            read_only.append(library := clock.ensure_library())
+            environment |= faketime.skewed_environment(clock_offset, str(library))
+        shared = filter(None, (plan.data_folder, plan.side_folder))
+        writable = [plan.private_folder, *(each for each in shared if each.parent != plan.private_folder)]
+        return ContainerSpec(
+            self.name,
+            image_of(software),
+            self._driver.command(plan, settings),
+            self._seat,
+            environment,
+            writable,
+            read_only,
+            {"user": this_user()},
+        )
+
+    def _started(self) -> Container | None:
+        latest = self._starts[-1] if self._starts else None
+        return latest.result() if latest and latest.done() and not latest.exception() else None
+
+    def _live_container(self) -> Container:
+        if not self._starts:
+            raise HarnessError(f"{self.name} was never started")
+        container = self._starts[-1].result()
+        if not container.running:
+            raise HarnessError(
+                f"{self.name} had already exited, with code {container.exit_code}: {container.last_words()}"
+            )
+        return container

@@ -1,0 +1,158 @@
+"""A link through the switchboard. nftables partitions it, and Toxiproxy shapes it."""
+
+import socket
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from onemaster.topologies.docker import toxiproxy_api as toxics
+from onemaster.topologies.docker.packet_filter import PacketFilter
+from onemaster.topologies.docker.site import Site
+from onemaster.topologies.errors import FaultNotFelt, HarnessError
+from onemaster.topologies.ports import Address, accepts_connections
+from onemaster.topologies.runtime import Direction, LinkFault
+from onemaster.topologies.waiting import wait_for
+
+_PATIENCE_SECONDS = 30.0
+
+
+@dataclass
+class _State:
+    """Since the last heal."""
+
+    fault: LinkFault | None = None
+    since: float = 0.0
+    felt_at_once: bool = False
+    filtered: bool = False
+    probe: Address | None = None
+    """The connection by which the fault was verified."""
+    poisoned: tuple[str, int] | None = None
+    """The toxic, and how many packets with data had passed before it."""
+
+
+class PacketLink:
+    def __init__(self, site: Site, name: str, upstream: Address) -> None:
+        self._site = site
+        self._board = site.switchboard
+        self._name = name
+        self._port = site.new_port()
+        self.address = Address(self._board.container.address, self._port)
+        self._filter = PacketFilter(self._board.console, self._port)
+        self._board.toxiproxy.add_proxy(self.address, upstream)
+        self._state = _State()
+
+    @property
+    def replies(self) -> int:
+        return self._filter.read().replies
+
+    def impair(self, fault: LinkFault, direction: Direction = Direction.BOTH) -> None:
+        if not self.replies:
+            raise HarnessError(f"{self._name} has never carried a reply, so a {fault} would break nothing")
+        self._state.fault, self._state.filtered = fault, True
+        self._state.since = time.monotonic()
+        self._filter.impair(fault, direction)
+        peers = self._board.peers(self._port)
+        # A silent connection is cut off even if it says nothing.
+        self._state.felt_at_once = fault is LinkFault.CUT or bool(peers)
+        if fault is LinkFault.CUT and direction is Direction.BOTH:
+            self._board.reset(self._port, peers)
+        self._verify_obstructed(fault)
+
+    def delay(self, seconds: float) -> None:
+        self._poison(toxics.latency(seconds))
+
+    def throttle(self, bytes_per_second: int) -> None:
+        self._poison(toxics.bandwidth(bytes_per_second))
+
+    def slice(self, size: int) -> None:
+        self._poison(toxics.slicer(size))
+
+    def reset_on_use(self) -> None:
+        self._poison(toxics.reset_peer(), Direction.OUTBOUND)
+
+    def drop_reply(self, marker: bytes) -> Callable[[], bool]:
+        raise HarnessError(f"{self._name} cannot pick out a reply: in containers, only a client link can")
+
+    def lose_replies_after(self, size: int) -> Callable[[], bool]:
+        """Whole packets are counted, headers included, so somewhat fewer bytes may pass."""
+        self._state.filtered = True
+        self._filter.lose_replies_after(size)
+        return lambda: bool(self._filter.read().broken)
+
+    def heal(self) -> None:
+        unfelt = self._unfelt_fault()
+        if self._state.filtered:
+            self._lift_the_filter()
+        if self._state.poisoned:
+            self._board.toxiproxy.remove_toxics(self._port)
+        self._state = _State()
+        self._verify_open()
+        if unfelt:
+            raise FaultNotFelt(f"nothing tried to use {self._name} during its {unfelt}")
+
+    def lead_to(self, upstream: Address) -> None:
+        self._filter.impair(LinkFault.CUT, Direction.BOTH)
+        self._board.reset(self._port, self._board.peers(self._port))
+        self._board.toxiproxy.remove_proxy(self._port)
+        self._board.toxiproxy.add_proxy(self.address, upstream)
+        self._filter.clear()
+        self._state = _State()
+        self._verify_open()
+
+    def close(self) -> None:
+        self._board.toxiproxy.remove_proxy(self._port)
+        self._filter.remove()
+
+    def _poison(self, toxic: toxics.Toxic, direction: Direction = Direction.BOTH) -> None:
+        before = self._filter.read()
+        self._state.poisoned = toxic.type, before.requests + before.replies
+        self._board.toxiproxy.add_toxic(self._port, toxic, direction)
+
+    def _unfelt_fault(self) -> str | None:
+        if self._state.fault:
+            return (
+                None
+                if self._state.felt_at_once or self._filter.read().met - {self._state.probe}
+                else self._state.fault
+            )
+        if self._state.poisoned:
+            (name, before), now = self._state.poisoned, self._filter.read()
+            return None if now.requests + now.replies > before else name
+        return None
+
+    def _lift_the_filter(self) -> None:
+        # A stream with a hole in it can never go on, and TCP would fill the hole.
+        self._filter.refuse_the_broken()
+        readings = self._filter.read()
+        self._board.reset(self._port, readings.broken)
+        self._filter.clear()
+        if self._state.fault is LinkFault.STALL:
+            self._await_retransmissions(readings.met - readings.broken - {self._state.probe})
+
+    def _await_retransmissions(self, peers: set[Address]) -> None:
+        """TCP doubles its wait after each loss. Until it has tried again, the stall is not over."""
+
+        def backing_off() -> list[str]:
+            return [
+                f"{each.near} to {each.far}"
+                for each in self._site.connections()
+                if each.backing_off
+                and self.address in (each.near, each.far)
+                and peers & {each.near, each.far}
+            ]
+
+        seconds = time.monotonic() - self._state.since + _PATIENCE_SECONDS
+        wait_for(f"{self._name} to flow again", lambda: not backing_off(), seconds, backing_off, every=0.05)
+
+    def _verify_obstructed(self, fault: LinkFault) -> None:
+        """Dial it, and see that very connection run into the rules."""
+        with socket.socket() as probe:
+            probe.setblocking(False)
+            probe.connect_ex(self.address)
+            self._state.probe = me = Address(self._site.gateway, probe.getsockname()[1])
+            what = f"the {fault} of {self._name} to stop a packet"
+            wait_for(what, lambda: me in self._filter.read().met, _PATIENCE_SECONDS)
+
+    def _verify_open(self) -> None:
+        if not accepts_connections(self.address, _PATIENCE_SECONDS):
+            raise HarnessError(f"{self._name} did not heal: it takes no connection")

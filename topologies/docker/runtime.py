@@ -1,0 +1,68 @@
+"""What the Docker runtime needs, and what its scenarios take turns on."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from onemaster.topologies.catalog import SHARED_NFS, Topology
+from onemaster.topologies.docker import clock
+from onemaster.topologies.docker.building import ensure_image, ensure_pulled
+from onemaster.topologies.docker.deployment import ContainerDeployment
+from onemaster.topologies.docker.engine import why_no_engine
+from onemaster.topologies.docker.needs import recipes_for
+from onemaster.topologies.docker.ownership import is_gone, remove_owned
+from onemaster.topologies.docker.site import Site
+from onemaster.topologies.drivers.driver import Driver
+from onemaster.topologies.errors import HarnessError, SetupError
+from onemaster.topologies.local.faulty_disk import why_no_fuse
+from onemaster.topologies.runtime import Deployment, Layout, Volume
+
+
+class DockerRuntime:
+    name = "docker"
+
+    def __init__(self) -> None:
+        self._site: Site | None = None
+
+    def missing(self, topology: Topology, layout: Layout) -> str | None:
+        if no_engine := why_no_engine():
+            return no_engine
+        if topology is SHARED_NFS:
+            return "is not in this version"
+        if layout.volume is Volume.PLAIN:
+            return None
+        if os.geteuid():
+            return "needs FUSE, and the engine may not enter a user's mount: run as root, or --runtime=local"
+        return why_no_fuse()
+
+    def prepare(self, topology: Topology, driver: Driver, say: Callable[[str], None]) -> None:
+        software = driver.software()
+        try:
+            remove_owned(is_gone)
+        except HarnessError as error:
+            raise SetupError(str(error)) from error
+        if software.image:
+            ensure_pulled(software.image, say)
+        for recipe in recipes_for(topology, software):
+            ensure_image(recipe, say)
+        if topology.leased:
+            clock.ensure_library(say)
+
+    def deploy(self, topology: Topology, driver: Driver, layout: Layout, folder: Path) -> Deployment:
+        if topology is SHARED_NFS:
+            raise SetupError(f"{topology.name} is not in this version")
+        return ContainerDeployment(topology, driver, layout, folder, self._standing_site()).laid_out()
+
+    def close(self) -> None:
+        site, self._site = self._site, None
+        if site:
+            with suppress(HarnessError):  # the janitor removes what is left, and the verdicts stand
+                site.close()
+
+    def _standing_site(self) -> Site:
+        if self._site and not self._site.intact:
+            self.close()
+        if self._site is None:
+            self._site = Site()
+        return self._site
