@@ -1,6 +1,7 @@
 """The command that runs one node."""
 
 from pathlib import Path
+from urllib.parse import quote
 
 from onemaster.topologies.drivers.activemq.installation import Installation
 from onemaster.topologies.drivers.activemq.jvm import LIGHT_FLAGS
@@ -33,5 +34,6 @@ def java_arguments(installation: Installation, folder: Path, xml: str) -> list[s
         *(f"-Dactivemq.{place}={folder}" for place in ("home", "base", "conf", "data")),
         f"-D{logging_flag}={logging.as_uri()}",
         *("-cp", installation.class_path),
-        *("org.apache.activemq.console.Main", "start", f"xbean:{config.as_uri()}"),
+        # 6.x takes file:// for a remote file. Checking against the schema would add a fifth to each start.
+        *("org.apache.activemq.console.Main", "start", f"xbean:file:{quote(str(config))}?validate=false"),
     ]
