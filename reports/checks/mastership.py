@@ -20,7 +20,7 @@ class _Interleaving(NamedTuple):
     intruder: Event
     after: Event
     until: int
-    """When the first of the two tenures ended."""
+    """When the first of the two tenures ended, but no sooner than the witness does."""
 
     @property
     def span(self) -> tuple[int, int]:
@@ -59,7 +59,7 @@ def _interleavings(tenures: Sequence[Sequence[Event]], answers: Iterable[Event])
                 after := own.first_begun_after(intruder.ts)
             ):
                 before = tenure[bisect_left(tenure, began(intruder), key=lambda answer: answer.ts) - 1]
-                until = min(tenure[-1].ts, tenure_ends.get(id(intruder), intruder.ts))
+                until = max(after.ts, min(tenure[-1].ts, tenure_ends.get(id(intruder), intruder.ts)))
                 yield _Interleaving(before, intruder, after, until)
                 moment = max(until, began(intruder))
 
