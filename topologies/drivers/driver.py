@@ -50,8 +50,6 @@ class RoleReport:
 
     slave: bool
     in_sync: bool = False
-    has_won: bool = False
-    """It holds the lock and is recovering, though it still says that it is a slave."""
 
 
 class Platform(Enum):
@@ -117,6 +115,10 @@ class Driver(Protocol):
 
     def role(self, plan: NodePlan, output: Callable[[], str]) -> RoleReport | None:
         """The node's `Slave` attribute, or None if it does not answer. `output` gives its latest log."""
+
+    def has_won(self, output: str) -> bool:
+        """Whether the log shows the database's lock won, for a broker that says Slave until it serves."""
+        return False
 
     def lock_file(self, data_folder: Path) -> Path: ...
 

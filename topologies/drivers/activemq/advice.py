@@ -30,6 +30,8 @@ _SHOWN_BY = {
 
 
 def advise(installation: Installation, topology: Topology, requirement: str, settings: Settings) -> list[str]:
+    if topology.store is Store.REPLICATED:
+        return []
     files = {
         name: Configuration(installation, _imagined_plan(name, topology), settings).as_xml()
         for name in ("broker-1", "broker-2")

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from urllib.parse import urlencode
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from onemaster.topologies.catalog import DB_LOCK, KEEP_ALIVE, Settings
+from onemaster.topologies.catalog import DB_LOCK, KEEP_ALIVE, PURE, Settings
 from onemaster.topologies.drivers.activemq.installation import Installation
+from onemaster.topologies.drivers.activemq.pair import join_pair
 from onemaster.topologies.drivers.activemq.settings import (
     HANDLER,
     NODE,
@@ -70,6 +71,8 @@ class Configuration:
         # A network connector speaks OpenWire, and `auto` takes that on the same port as STOMP.
         uri = f"{'auto' if plan.peers else 'stomp'}://{plan.client}?transport.tcpNoDelay=true"
         SubElement(SubElement(broker, "transportConnectors"), "transportConnector", name="clients", uri=uri)
+        if plan.topology is PURE:
+            join_pair(broker, plan, self._settings)
         return broker
 
     def _folders(self) -> dict[str, str]:
@@ -83,6 +86,8 @@ class Configuration:
 
     def _adapter(self) -> Element:
         topology = self._plan.topology
+        if topology is PURE:  # the store is the node's own, so its lock decides nothing
+            return Element("kahaDB", directory=str(self._plan.data_folder))
         if self._plan.database is None:
             adapter = Element("kahaDB", {"directory": str(self._plan.data_folder), **self._of(Owner.ADAPTER)})
             locker = "shared-file-locker"

@@ -30,6 +30,9 @@ from onemaster.topologies.drivers.driver import Driver, NodePlan, Platform, Role
 
 _RECOVERY_SECONDS = 8.0
 _STARTUP_SECONDS = 90.0
+_WITHOUT_PAIRS = (5, 8)
+_WITH_LOCKERS = (5, 11)
+_ATTACHED = re.compile(r"Slave connection between .* has been established")
 _WON_THE_DATABASE = re.compile(r"Becoming the master on|becoming master with lease")
 # The scheduler's store has a file lock of its own, which would stand in for the lock under test.
 _NEED_THE_SCHEDULER = ("MSG-5", "FILE-4", "SCHEDULE-1")
@@ -48,8 +51,11 @@ class ActiveMqDriver(Driver):
         self._schemas: set[str] = set()
 
     def cannot_run(self, topology: Topology) -> str | None:
-        if topology is PURE:
-            return "left ActiveMQ in 5.8"
+        release = self._installation.release
+        if topology is PURE and release >= _WITHOUT_PAIRS:
+            return f"left ActiveMQ in 5.8, and this is {self.version}: give a 5.7 with --activemq-home"
+        if topology is not PURE and release < _WITH_LOCKERS:
+            return f"needs the lockers and handlers of ActiveMQ 5.11 or later, and this is {self.version}"
         return None
 
     def cannot_show(self, requirement: str, topology: Topology) -> str | None:
@@ -72,15 +78,16 @@ class ActiveMqDriver(Driver):
         return known.safest_settings(topology, scale)
 
     def settings_for(self, requirement: str) -> Settings:
+        if requirement == "PURE-10":  # its slave comes late
+            return {"waitForSlave": "false"}
         return {"schedulerSupport": "true"} if requirement in _NEED_THE_SCHEDULER else {}
 
     def timings(self, topology: Topology, settings: Settings, scale: float) -> Timings:
-        silence = int(settings.get(known.SOCKET_TIMEOUT, 0)) / 1000 if topology.leased else 0.0
         return Timings(
             topology,
             keep_alive=int(settings[KEEP_ALIVE]) / 1000,
             lock_interval=int(settings[LOCK_INTERVAL]) / 1000,
-            silence=session_seconds(settings) if topology is DB_LOCK else silence,
+            silence=_silence(topology, settings),
             recovery=_RECOVERY_SECONDS * scale,
             startup=_STARTUP_SECONDS * scale,
             scale=scale,
@@ -110,8 +117,10 @@ class ActiveMqDriver(Driver):
     def role(self, plan: NodePlan, output: Callable[[], str]) -> RoleReport | None:
         if (slave := self._jmx.slave(plan.status)) is None:
             return None
-        # Slave turns false only when the ports open, so the log alone shows a recovery under way.
-        return RoleReport(slave, has_won=bool(plan.database and slave and _WON_THE_DATABASE.search(output())))
+        return RoleReport(slave, in_sync=bool(plan.master and slave and _ATTACHED.search(output())))
+
+    def has_won(self, output: str) -> bool:
+        return bool(_WON_THE_DATABASE.search(output))
 
     def lock_file(self, data_folder: Path) -> Path:
         return data_folder / "lock"
@@ -134,3 +143,11 @@ class ActiveMqDriver(Driver):
     @cached_property
     def _jmx(self) -> Jmx:
         return Jmx(self._jvm)
+
+
+def _silence(topology: Topology, settings: Settings) -> float:
+    if topology is PURE:  # OpenWire looks once in each period for anything read since the last look
+        return 2 * int(settings[known.REPLICATION_TIMEOUT]) / 1000
+    if topology is DB_LOCK:
+        return session_seconds(settings)
+    return int(settings[known.SOCKET_TIMEOUT]) / 1000 if topology.leased else 0.0

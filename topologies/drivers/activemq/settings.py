@@ -11,6 +11,7 @@ from onemaster.topologies.catalog import (
     KEEP_ALIVE,
     LEASE_DB,
     LOCK_INTERVAL,
+    PURE,
     SHARED_FILE,
     SHARED_NFS,
     Settings,
@@ -25,6 +26,7 @@ HANDLER = "ioExceptionHandler"
 SOCKET_TIMEOUT = "socketTimeout"
 SESSION_TIMEOUT = "lockSessionTimeout"
 SCHEDULER_PLACE = "schedulerPlace"
+REPLICATION_TIMEOUT = "replicationTimeout"
 
 
 class Owner(Enum):
@@ -98,6 +100,12 @@ KNOBS = {
     "stopStartConnectors": Knob(Owner.HANDLER, FLAG),
     "resumeCheckSleepPeriod": Knob(Owner.HANDLER, _INTERVAL),
     "systemExitOnShutdown": Knob(Owner.HANDLER, FLAG),
+    "waitForSlave": Knob(Owner.BROKER, FLAG, [PURE]),
+    "shutdownOnMasterFailure": Knob(Owner.BROKER, FLAG, [PURE]),
+    "shutdownOnSlaveFailure": Knob(Owner.BROKER, FLAG, [PURE]),
+    REPLICATION_TIMEOUT: Knob(Owner.HARNESS, _INTERVAL, [PURE]),
+    "userName": Knob(Owner.HARNESS, _WORDS, [PURE]),
+    "password": Knob(Owner.HARNESS, _WORDS, [PURE]),
 }
 
 
@@ -111,6 +119,9 @@ def safest_settings(topology: Topology, scale: float) -> Settings:
     if topology is LEASE_DB:
         periods |= {LOCK_INTERVAL: 3000, "maxAllowableDiffFromDBTime": 1000}
         settings[HANDLER] = HandlerKind.LEASE.value
+    if topology is PURE:
+        periods[REPLICATION_TIMEOUT] = 3000
+        settings["waitForSlave"] = "true"
     return settings | {name: str(max(1, round(period * scale))) for name, period in periods.items()}
 
 
@@ -127,7 +138,7 @@ def verify(settings: Settings) -> None:
                 f"{name!r} is not a setting. Choose from: {', '.join(sorted(KNOBS, key=str.lower))}"
             )
         if not re.fullmatch(KNOBS[name].form.pattern, value):
-            raise SetupError(f"{name} must be {KNOBS[name].form.description}, not {value!r}")
+            raise SetupError(f"{name} must be {KNOBS[name].form.description}")
 
 
 def _has(knob: Knob, topology: Topology) -> bool:
