@@ -1,0 +1,156 @@
+import pytest
+
+from onemaster.topologies.drivers.choice import BrokerChoice
+from onemaster.topologies.errors import SetupError
+from support.activemq_files import DATA_SOURCE, KAHADB, LEASE, write_config
+
+URL = "jdbc:mysql://db.example/amq"
+
+
+def chosen(*files, **settings):
+    return BrokerChoice(config_files=[str(file) for file in files], settings=settings)
+
+
+def lease(folder, adapter="", locker="", url=URL, **more):
+    return write_config(folder, LEASE.format(adapter, locker), beside=DATA_SOURCE.format(url), **more)
+
+
+def names(choice):
+    return [topology.name for topology in choice.topologies]
+
+
+def test_what_a_file_leaves_out_gets_activemqs_default_and_not_the_suites(tmp_path):
+    choice = chosen(lease(tmp_path))
+    assert names(choice) == ["lease-db"]
+    assert choice.overrides == {
+        "brokerName": "amq",
+        "lockKeepAlivePeriod": "30000",
+        "lockAcquireSleepInterval": "10000",
+        "maxAllowableDiffFromDBTime": "0",
+        "useLock": "true",
+        "ioExceptionHandler": "defaultIOExceptionHandler",
+        "resumeCheckSleepPeriod": "5000",
+        "socketTimeout": "0",
+        "schedulerSupport": "false",
+        "schedulerPlace": "by-name",
+    }
+
+
+def test_the_store_locker_and_handler_are_taken(tmp_path):
+    handler = (
+        '<ioExceptionHandler><leaseLockerIOExceptionHandler ignoreAllErrors="YES"/></ioExceptionHandler>'
+    )
+    locker = 'lockAcquireSleepInterval="0x1000" queryTimeout="3"'
+    file = lease(tmp_path, 'lockKeepAlivePeriod="900"', locker, f"{URL}?socketTimeout=1", inside=handler)
+    taken = chosen(file).overrides
+    assert (taken["lockKeepAlivePeriod"], taken["lockAcquireSleepInterval"]) == ("900", "4096")
+    assert (taken["ioExceptionHandler"], taken["ignoreAllErrors"]) == (
+        "leaseLockerIOExceptionHandler",
+        "true",
+    )
+    assert taken["queryTimeout"] == "3"
+    assert "socketTimeout" not in taken
+
+
+def test_the_topology_is_inferred(tmp_path):
+    assert names(chosen(write_config(tmp_path, KAHADB.format("")))) == ["shared-file", "shared-nfs"]
+    row_lock = '<jdbcPersistenceAdapter dataSource="#db"/>'
+    assert names(chosen(write_config(tmp_path, row_lock, beside=DATA_SOURCE.format(URL)))) == ["db-lock"]
+
+
+@pytest.mark.parametrize(
+    ("attribute", "name", "value"),
+    [
+        ('useLock="false"', "useLock", "false"),
+        ('enableJournalDiskSyncs="false"', "journalDiskSyncStrategy", "never"),
+        ('journalDiskSyncStrategy="Periodic"', "journalDiskSyncStrategy", "periodic"),
+    ],
+)
+def test_an_unsafe_setting_is_carried_into_the_run(tmp_path, attribute, name, value):
+    assert chosen(write_config(tmp_path, KAHADB.format(attribute))).overrides[name] == value
+
+
+def test_it_says_what_it_replaced_and_ignored_and_never_a_password(tmp_path):
+    inside = '<transportConnectors><transportConnector uri="tcp://0.0.0.0:61616"/></transportConnectors>\n<plugins/>'
+    said = "\n".join(chosen(lease(tmp_path, inside=inside)).remarks)
+    assert "replaced with the sandbox's: transportConnectors (line 6), dataSource (line 3)" in said
+    assert "ignored: plugins (line 7)" in said
+    assert "hunter2" not in said
+    assert "db.example" not in said
+
+
+@pytest.mark.parametrize(
+    ("brokers", "holders", "expected"),
+    [
+        (["amq"], [None], {"brokerName": "amq"}),
+        (["${host}"], [None], {"brokerName": "{node}"}),
+        (["amq"], ["one"], {"brokerName": "amq", "leaseHolderId": "{node}"}),
+        (["a", "b"], [None, None], {"brokerName": "{node}"}),
+        (["a", "A"], [None, None], {"brokerName": "a"}),
+        (["a", "b"], ["same", "same"], {"brokerName": "{node}", "leaseHolderId": "same"}),
+    ],
+)
+def test_names_are_shared_in_the_run_just_where_they_are_in_the_files(tmp_path, brokers, holders, expected):
+    files = [
+        lease(
+            tmp_path,
+            "",
+            f'leaseHolderId="{id}"' if id else "",
+            broker=f'brokerName="{name}"',
+            name=f"{n}.xml",
+        )
+        for n, (name, id) in enumerate(zip(brokers, holders, strict=True))
+    ]
+    taken = chosen(*files).overrides
+    assert {name: taken[name] for name in ("brokerName", "leaseHolderId") if name in taken} == expected
+
+
+def test_scheduler_folders_that_differ_stay_apart(tmp_path):
+    def node(name, folder):
+        broker = f'schedulerSupport="true" schedulerDirectory="{folder}"'
+        return write_config(tmp_path, KAHADB.format(""), broker=broker, name=name)
+
+    assert chosen(node("a", "/mnt/s"), node("b", "/mnt/s")).overrides["schedulerPlace"] == "shared"
+    assert chosen(node("a", "/mnt/s"), node("b", "/mnt/t")).overrides["schedulerPlace"] == "private"
+
+
+def test_broker_set_fills_a_placeholder_and_outranks_the_file(tmp_path):
+    file = write_config(tmp_path, KAHADB.format('lockKeepAlivePeriod="${period}" useLock="false"'))
+    with pytest.raises(SetupError, match=r"activemq\.xml:3: .*--broker-set=lockKeepAlivePeriod=VALUE"):
+        chosen(file).overrides  # noqa: B018
+    taken = chosen(file, lockKeepAlivePeriod="700", useLock="true").overrides
+    assert (taken["lockKeepAlivePeriod"], taken["useLock"]) == ("700", "true")
+
+
+@pytest.mark.parametrize(
+    ("adapter", "words"),
+    [
+        (
+            '<kahaDB directory="/s"><locker><lease-database-locker dataSource="#db"/></locker></kahaDB>',
+            "no topology covers a KahaDB store with a database lease",
+        ),
+        ("<memoryPersistenceAdapter/>", "no persistent store"),
+        ('<levelDB directory="/s"/>', "the store is levelDB"),
+        ('<kahaDB databaseLockedWaitDelay="5" directory="/s"/>', "A run would hide this"),
+        (KAHADB.format('journalMaxFileLength="#{T(java.lang.System).exit(1)}"'), "never run"),
+    ],
+)
+def test_what_cannot_be_tested_is_refused_by_name(tmp_path, adapter, words):
+    with pytest.raises(SetupError, match=rf"--broker-config: .*activemq\.xml:3: .*{words}"):
+        chosen(write_config(tmp_path, adapter, beside=DATA_SOURCE.format(URL))).overrides  # noqa: B018
+
+
+def test_files_that_differ_in_more_than_names_are_refused(tmp_path):
+    files = [
+        write_config(tmp_path, KAHADB.format(f'lockKeepAlivePeriod="{n}"'), name=f"{n}.xml") for n in (1, 2)
+    ]
+    with pytest.raises(SetupError, match=r"2\.xml: its lockKeepAlivePeriod is not that of"):
+        chosen(*files).overrides  # noqa: B018
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_reads_like_a_clean_one(tmp_path, encoding):
+    file = lease(tmp_path, 'lockKeepAlivePeriod="900"')
+    clean = chosen(file).overrides
+    file.write_text(file.read_text(), encoding, newline="\r\n")
+    assert chosen(file).overrides == clean
