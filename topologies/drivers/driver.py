@@ -1,6 +1,6 @@
 """What the harness must be told about a broker."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
@@ -106,6 +106,14 @@ class Driver(Protocol):
 
     def validate(self, topologies: Sequence[Topology]) -> None:
         """Raise SetupError, listing the valid choices, if the broker as chosen cannot run on these."""
+
+    def validate_locally(self, topology: Topology) -> None:
+        """Raise SetupError if the broker's program is not on this machine."""
+        return
+
+    def validate_requirements(self, known: Collection[str]) -> None:
+        """Raise SetupError if the driver names a requirement or a family that is not among these."""
+        return
 
     def validate_settings(self, topology: Topology, settings: Settings, scale: float) -> None:
         """Raise SetupError, listing the valid choices, if these cannot be laid over the defaults."""

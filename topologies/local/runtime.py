@@ -26,6 +26,7 @@ class LocalRuntime:
         return None if layout.volume is Volume.PLAIN else why_no_fuse()
 
     def prepare(self, topology: Topology, driver: Driver, say: Callable[[str], None]) -> None:
+        driver.validate_locally(topology)
         if topology.store is Store.DATABASE:
             if not mysql_install.find_mysql():
                 say("installing {} {} into the user's cache, once".format(*mysql_install.PACKAGE))
