@@ -19,7 +19,7 @@ from onemaster.topologies.drivers.driver import Platform, Software
 _PLATFORMS = {platform.name.lower(): platform for platform in Platform}
 _BY_TOPOLOGY = ("settings", "timings", "unsupported")
 _KEYS = (
-    *("name", "command", "lock_file", "expectations", "topology", "folders", "files", "container"),
+    *("name", "version", "command", "lock_file", "expectations", "topology", "folders", "files", "container"),
     *("role", "stomp", *_BY_TOPOLOGY, "advice"),
 )
 # A broker that is not told of these would use addresses and folders outside the sandbox.
@@ -46,6 +46,7 @@ class OnTopology:
 class Description:
     place: Place
     name: str
+    version: str | None
     launch: Launch
     folders: Mapping[str, Path]
     software: Software
@@ -72,7 +73,7 @@ def read_description(path: Path) -> Description:
     for topology, tables in own.items():
         _check_needs(topology, top, launch, role)
         _check_settings_are_used((top["settings"], tables["settings"]), launch)
-    topologies = {topology: _on_topology(top, tables) for topology, tables in own.items()}
+    topologies = {topology: _on_topology(topology, top, tables) for topology, tables in own.items()}
     advice = {key: Template(each.text(), each.place) for key, each in _by_requirement(top["advice"]).items()}
     naming = (top["advice"], top["unsupported"], *(tables["unsupported"] for tables in own.values()))
     platform = _PLATFORMS[container["platform"].choice(_PLATFORMS, "shell")]
@@ -81,6 +82,7 @@ def read_description(path: Path) -> Description:
     return Description(
         place=document.place,
         name=name,
+        version=top["version"].line("") or None,
         launch=launch,
         folders=folders,
         software=Software(platform, tuple(dict.fromkeys(folders.values())), image),
@@ -101,14 +103,14 @@ def _topology_tables(value: Value) -> dict[Topology, Table]:
     return {topology: each.table(*_BY_TOPOLOGY) for topology, each in given.items()}
 
 
-def _on_topology(top: Table, own: Table) -> OnTopology:
+def _on_topology(topology: Topology, top: Table, own: Table) -> OnTopology:
     settings = read_settings(top["settings"]) | read_settings(own["settings"])
     unsupported = _by_requirement(top["unsupported"]) | _by_requirement(own["unsupported"])
     reasons = {key: " ".join(each.text().split()) for key, each in unsupported.items()}
     for key, reason in reasons.items():
         if not reason:
             raise unsupported[key].wrong("the reason, which the skip will show")
-    return OnTopology(settings, TimingRules(top["timings"], own["timings"], settings), reasons)
+    return OnTopology(settings, TimingRules(topology, top["timings"], own["timings"], settings), reasons)
 
 
 def _by_requirement(table: Value) -> dict[str, Value]:

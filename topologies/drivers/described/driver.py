@@ -1,5 +1,6 @@
 """The driver of a broker that is known only by its description."""
 
+import shutil
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +19,7 @@ class DescribedDriver(Driver):
     def __init__(self, description: Description) -> None:
         self._about = description
         self.name = description.name
+        self.version = description.version
         self.dialect = description.dialect
         self.has_network_connectors = "peers" in description.launch.uses
         self.expectations = description.expectations
@@ -38,12 +40,18 @@ class DescribedDriver(Driver):
         return defaults(self._about.topologies[topology].settings, scale)
 
     def timings(self, topology: Topology, settings: Settings, scale: float) -> Timings:
-        return self._about.topologies[topology].timings.apply(
-            topology, self._typed(topology, settings), scale
-        )
+        return self._about.topologies[topology].timings.apply(self._typed(topology, settings), scale)
 
     def validate(self, topologies: Sequence[Topology]) -> None:
         """All was checked as the file was read."""
+
+    def validate_locally(self, topology: Topology) -> None:
+        values = self._values(sample_plans(topology)[0], self.default_settings(topology, 1))
+        program = self._about.launch.command(values)[0]
+        if not shutil.which(program):
+            raise self._about.launch.place.error(
+                f"there is no {program} to run: install it, or put it on PATH"
+            )
 
     def validate_requirements(self, known: Collection[str]) -> None:
         for name, place in self._about.requirements.items():
@@ -69,7 +77,7 @@ class DescribedDriver(Driver):
         return launch.command(values)
 
     def role(self, plan: NodePlan, output: Callable[[], str]) -> RoleReport | None:
-        return self._about.role.read(plan, output, self._values_without_settings(plan))
+        return self._about.role.read(plan, output, self._values(plan, {}))
 
     def lock_file(self, data_folder: Path) -> Path:
         if self._about.lock_file is None:
@@ -77,6 +85,12 @@ class DescribedDriver(Driver):
         return data_folder / self._about.lock_file
 
     def advice(self, topology: Topology, requirement: str, settings: Settings) -> list[str]:
+        try:
+            return self._advise(topology, requirement, settings)
+        except SetupError as error:  # a slip in the advice must not displace the finding that it is about
+            return [str(error)]
+
+    def _advise(self, topology: Topology, requirement: str, settings: Settings) -> list[str]:
         values = {"settings": self._typed(topology, settings), "topology": topology.name}
         templates = (
             self._about.advice.get(key) for key in dict.fromkeys((requirement, _family(requirement)))
@@ -88,10 +102,10 @@ class DescribedDriver(Driver):
         about = self._about
         self.timings(topology, settings, 1)
         for requirement in about.advice:
-            self.advice(topology, requirement, settings)
+            self._advise(topology, requirement, settings)
         for plan in sample_plans(topology):
             if about.role.command:
-                about.role.command.render(self._values_without_settings(plan))
+                about.role.command.render(self._values(plan, {}))
             for in_container in (False, True) if about.launch.local else (True,):
                 values = self._values(replace(plan, in_container=in_container), settings)
                 about.launch.render_files(values)
@@ -99,9 +113,6 @@ class DescribedDriver(Driver):
 
     def _values(self, plan: NodePlan, settings: Settings) -> dict[str, object]:
         return placeholders(plan, self._typed(plan.topology, settings), self._about.folders)
-
-    def _values_without_settings(self, plan: NodePlan) -> dict[str, object]:
-        return self._values(plan, {})
 
     def _typed(self, topology: Topology, settings: Settings) -> dict[str, Typed]:
         declared, typed = self._about.topologies[topology].settings, {}

@@ -18,6 +18,7 @@ NAMES = (
     "data_folder",
     "scheduler_folder",
     "database",
+    "side_folder",
     "replication",
     "master",
     "peers",
@@ -46,6 +47,7 @@ def placeholders(
         "scheduler_folder": plan.scheduler_folder and str(plan.scheduler_folder),
         "database": login
         and _parts(login.address) | {"user": login.user, "password": login.password, "schema": login.schema},
+        "side_folder": plan.side_folder and str(plan.side_folder),
         "replication": plan.replication and _parts(plan.replication),
         "master": plan.master and _parts(plan.master),
         "peers": [_parts(peer) for peer in plan.peers],
@@ -59,7 +61,8 @@ def sample_plans(topology: Topology) -> list[NodePlan]:
     address, folder = Address(LOOPBACK, 1), Path("/sample")
     first = NodePlan("broker-1", topology, address, address, folder, data_folder=folder)
     if topology.store is Store.DATABASE:
-        first = replace(first, data_folder=None, database=DatabaseLogin(address, "user", "word", "schema"))
+        login = DatabaseLogin(address, "user", "password", "schema")
+        first = replace(first, data_folder=None, side_folder=folder, database=login)
     second = replace(first, name="broker-2")
     if topology.store is Store.REPLICATED:
         return [replace(first, replication=address), replace(second, master=address)]

@@ -15,6 +15,7 @@ from onemaster.topologies.processes import Process
 from onemaster.topologies.waiting import poll
 
 MAX_ANSWER_BYTES = 1024 * 1024
+_ASKING_KEYS = ("path", "headers", "command", "timeout")
 _SOURCE_KEYS = {"log": (), "http": ("path", "headers", "timeout"), "command": ("command", "timeout")}
 _TIMEOUTS = {"http": 1000, "command": 5000}
 _MAX_TIMEOUT = 10_000
@@ -22,13 +23,14 @@ _MAX_TIMEOUT = 10_000
 
 class RoleReader:
     def __init__(self, value: Value) -> None:
-        table = value.table("from", "master", "slave", "in_sync", "path", "headers", "command", "timeout")
+        table = value.table("from", "master", "slave", "in_sync", "has_won", *_ASKING_KEYS)
         self.source = table["from"].choice(_SOURCE_KEYS)
-        for key in ("path", "headers", "command", "timeout"):
+        for key in _ASKING_KEYS:
             if table[key] and key not in _SOURCE_KEYS[self.source]:
                 raise table[key].place.error(f'has no meaning with from = "{self.source}"')
         self._master, self._slave = _pattern(table["master"]), _pattern(table["slave"])
         self.in_sync = _pattern(table["in_sync"]) if table["in_sync"] else None
+        self._has_won = _pattern(table["has_won"]) if table["has_won"] else None
         self.command = Command.read(table["command"]) if self.source == "command" else None
         self._headers = read_headers(table["headers"])
         self._path = table["path"].line("/")
@@ -47,10 +49,14 @@ class RoleReader:
             said = self._run(self.command.render(values), plan.private_folder)
         else:
             said = self._get(plan) if self.source == "http" else output()
-        master, slave = _last_end(self._master, said), _last_end(self._slave, said)
+        master, slave = _last_match(self._master, said), _last_match(self._slave, said)
         if master == slave:
             return None
-        return RoleReport(slave > master, in_sync=bool(self.in_sync and self.in_sync.search(said)))
+        return RoleReport(
+            slave > master,
+            in_sync=bool(self.in_sync and self.in_sync.search(said)),
+            has_won=bool(self._has_won and _last_match(self._has_won, said) >= slave > master),
+        )
 
     def _get(self, plan: NodePlan) -> str:
         """Whatever the status code: a slave's health check often answers 503."""
@@ -85,5 +91,6 @@ def _pattern(value: Value) -> re.Pattern[str]:
     return pattern
 
 
-def _last_end(pattern: re.Pattern[str], text: str) -> int:
-    return max((found.end() for found in pattern.finditer(text)), default=-1)
+def _last_match(pattern: re.Pattern[str], text: str) -> tuple[int, int]:
+    """Of two matches that end together, as "active" and "inactive" do, the longer counts as the later."""
+    return max(((found.end(), len(found[0])) for found in pattern.finditer(text)), default=(-1, 0))

@@ -43,7 +43,7 @@ class Template:
             names = meta.find_undeclared_variables(tree)
             self.uses = frozenset(names | _settings_in(tree))
             """Each placeholder, and each setting as `settings.NAME`."""
-            self.conditional = tree.find(nodes.If) is not None
+            self.conditional = any(tree.find_all((nodes.If, nodes.CondExpr)))
             self._template = environment.from_string(tree)
         except jinja2.TemplateSyntaxError as error:
             raise self._error(error.lineno, str(error.message)) from None
@@ -109,5 +109,7 @@ def _settings_in(tree: nodes.Template) -> set[str]:
         for each in tree.find_all(nodes.Getitem)
         if is_settings(each.node) and isinstance(each.arg, nodes.Const)
     )
-    as_a_whole = sum(map(is_settings, tree.find_all(nodes.Name))) > len(named) or "items" in named
-    return {ALL_SETTINGS} if as_a_whole else {f"settings.{name}" for name in named}
+    as_a_whole = sum(map(is_settings, tree.find_all(nodes.Name))) > len(named)
+    if as_a_whole or any(name in ("items", "get", "keys", "values") for name in named):
+        return {ALL_SETTINGS}
+    return {f"settings.{name}" for name in named}

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from onemaster.topologies.catalog import KEEP_ALIVE, LOCK_INTERVAL, Timings, Topology
+from onemaster.topologies.catalog import DB_LOCK, KEEP_ALIVE, LOCK_INTERVAL, PURE, Timings, Topology
 from onemaster.topologies.drivers.described.settings import MAX_MILLISECONDS, Setting
 from onemaster.topologies.drivers.described.tables import Value
 from onemaster.topologies.drivers.described.templates import Template
@@ -14,16 +14,21 @@ _SETTINGS = {"keep_alive": KEEP_ALIVE, "lock_interval": LOCK_INTERVAL}
 
 
 class TimingRules:
-    def __init__(self, common: Value, own: Value, declared: Mapping[str, Setting]) -> None:
-        """`own` is one topology's table, which lies over the `common` one."""
+    def __init__(
+        self, topology: Topology, common: Value, own: Value, declared: Mapping[str, Setting]
+    ) -> None:
+        """`own` is the topology's table, which lies over the `common` one."""
         below, above = common.table(*_KEYS), own.table(*_KEYS)
+        if topology in (DB_LOCK, PURE) and not (above["silence"] or below["silence"]):
+            raise above["silence"].place.error("is missing: say for how long a silent peer is believed alive")
+        self._topology = topology
         self._rules = {key: _rule(key, above[key] or below[key], declared) for key in _KEYS}
 
-    def apply(self, topology: Topology, settings: Mapping[str, object], scale: float) -> Timings:
+    def apply(self, settings: Mapping[str, object], scale: float) -> Timings:
         """Only the allowances stretch with the scale: a period that the broker fixes stays what it is."""
         seconds = {key: self._milliseconds(key, settings) / 1000 for key in _KEYS}
         seconds |= {key: seconds[key] * scale for key in _ALLOWANCES}
-        return Timings(topology, scale=scale, **seconds)
+        return Timings(self._topology, scale=scale, **seconds)
 
     def _milliseconds(self, key: str, settings: Mapping[str, object]) -> float:
         if isinstance(rule := self._rules[key], int):
