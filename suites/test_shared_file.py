@@ -19,14 +19,18 @@ def test_losing_the_lock_file_never_gives_two_masters(
     cluster: Cluster, traffic: Traffic, replace: bool
 ) -> None:
     """The slave can lock the new file at once, while the master still holds the old one."""
-    cluster.await_master()
+    old = cluster.await_master()
+    (slave,) = cluster.others(old)
     traffic.await_backlog(50)
 
     cluster.remove_lock_file(replace=replace)
     cluster.watch(cluster.timings.takeover)
 
     cluster.rejoin()
-    cluster.await_master()
+    if cluster.await_master() is old:  # a slave that keeps the old file open meets the new one at its start
+        slave.stop(promptly=False)
+        slave.start()
+        cluster.watch(cluster.timings.takeover)
     traffic.await_receipts(20)
     traffic.drain().assert_holds(single_master, no_loss, no_duplicates)
 
