@@ -21,13 +21,12 @@ MASTER, SLAVE = RoleReport(slave=False), RoleReport(slave=True)
         ("now slave\nnow master\n", MASTER),
         ("now slave\nnow master\nnow slave\n", SLAVE),
         ("now slave\ncaught up\n", RoleReport(slave=True, in_sync=True)),
-        ("now slave\nlocked\n", RoleReport(slave=True, has_won=True)),
-        ("locked\nnow master\nnow slave\n", SLAVE),
     ],
 )
 def test_the_latest_line_of_the_log_decides(tmp_path, log, role):
-    driver = small_driver(tmp_path, role=SMALL["role"] | {"in_sync": "^caught up$", "has_won": "locked"})
+    driver = small_driver(tmp_path, role=SMALL["role"] | {"in_sync": "^caught up$", "has_won": "now m"})
     assert driver.role(plan_in(tmp_path), lambda: log) == role
+    assert driver.has_won(log) is ("master" in log)
 
 
 def test_a_pattern_that_is_part_of_the_other_does_not_outvote_it(tmp_path):

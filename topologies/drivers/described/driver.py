@@ -79,6 +79,9 @@ class DescribedDriver(Driver):
     def role(self, plan: NodePlan, output: Callable[[], str]) -> RoleReport | None:
         return self._about.role.read(plan, output, self._values(plan, {}))
 
+    def has_won(self, output: str) -> bool:
+        return self._about.role.has_won(output)
+
     def lock_file(self, data_folder: Path) -> Path:
         if self._about.lock_file is None:
             raise self._about.place.error("lock_file: is missing")

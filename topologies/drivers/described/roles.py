@@ -52,11 +52,10 @@ class RoleReader:
         master, slave = _last_match(self._master, said), _last_match(self._slave, said)
         if master == slave:
             return None
-        return RoleReport(
-            slave > master,
-            in_sync=bool(self.in_sync and self.in_sync.search(said)),
-            has_won=bool(self._has_won and _last_match(self._has_won, said) >= slave > master),
-        )
+        return RoleReport(slave > master, in_sync=bool(self.in_sync and self.in_sync.search(said)))
+
+    def has_won(self, log: str) -> bool:
+        return bool(self._has_won and self._has_won.search(log))
 
     def _get(self, plan: NodePlan) -> str:
         """Whatever the status code: a slave's health check often answers 503."""
