@@ -8,11 +8,13 @@ from dataclasses import asdict, dataclass
 from onemaster.cli.outcome import PASSED, print_json
 from onemaster.topologies import java
 from onemaster.topologies.catalog import TOPOLOGIES
+from onemaster.topologies.docker.engine import engine_host, why_no_engine
+from onemaster.topologies.docker.private_engine import why_no_private_engine
 from onemaster.topologies.errors import SetupError
 from onemaster.topologies.local import faketime, mysql_install
 from onemaster.topologies.local.faulty_disk import why_no_fuse
-from onemaster.topologies.local.runtime import LocalRuntime
 from onemaster.topologies.runtime import Layout
+from onemaster.topologies.runtimes import Runtimes
 from onemaster.topologies.user_cache import cache_root
 
 _ON_FIRST_USE = "installed into the cache on first use, with no root; or install {} yourself"
@@ -32,11 +34,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    no_fuse = why_no_fuse()
+    no_fuse, no_engine, no_private = why_no_fuse(), why_no_engine(), why_no_private_engine()
     parts = [
         _part("MySQL or MariaDB", "lease-db, db-lock", _database, _ON_FIRST_USE.format("mariadb-server")),
         _part("libfaketime", "LEASE-3", faketime.find_faketime, _ON_FIRST_USE.format("faketime")),
         Part("FUSE", "MSG-7, MSG-9, FILE-2", no_fuse is None, no_fuse or "it mounts"),
+        Part("Docker engine", "--runtime=docker, shared-nfs", not no_engine, no_engine or engine_host()),
+        Part(
+            "private engine",
+            "make conformance-docker with no engine",
+            not no_private,
+            no_private or "root and its tools are there",
+        ),
         _part(
             "PySpark",
             "onemaster audit",
@@ -46,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
         _part("Java", "onemaster audit", java.find_java, _ON_FIRST_USE.format("a JDK")),
         _part("allure-pytest", "--alluredir", lambda: _version("allure-pytest"), "pip install allure-pytest"),
     ]
-    obstacles = {name: LocalRuntime().missing(topology, Layout()) for name, topology in TOPOLOGIES.items()}
+    obstacles = {name: Runtimes(None).missing(topology, Layout()) for name, topology in TOPOLOGIES.items()}
     if arguments.json:
         topologies = [{"name": name, "runs": not why, "reason": why} for name, why in obstacles.items()]
         print_json(

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import Enum, Flag, StrEnum, auto
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from onemaster.topologies.catalog import Settings, Topology
 from onemaster.topologies.drivers.driver import Driver, RoleReport
@@ -73,6 +73,15 @@ class Link(Protocol):
         """Pass that many more bytes of replies, and lose the rest. The result tells whether any was lost."""
 
     def heal(self) -> None: ...
+
+
+@runtime_checkable
+class ShapedLink(Protocol):
+    """What a link through Toxiproxy can do besides. `heal` ends these too."""
+
+    def throttle(self, bytes_per_second: int) -> None: ...
+    def slice(self, size: int) -> None: ...
+    def reset_on_use(self) -> None: ...
 
 
 class Database(Protocol):

@@ -1,6 +1,6 @@
 """Gives each topology to the runtime that the user chose, or to the one that it needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from onemaster.topologies.catalog import SHARED_NFS, Topology
@@ -11,11 +11,13 @@ from onemaster.topologies.runtime import Deployment, Layout, Runtime
 
 
 class Runtimes:
-    def __init__(self, chosen: str | None) -> None:
+    def __init__(self, chosen: str | None, topologies: Sequence[Topology] = ()) -> None:
+        """It is named for the runtimes of those `topologies` that can run here."""
         self._chosen = chosen
         self._local = LocalRuntime()
         self._docker = DockerRuntime()
-        self.name = chosen or self._local.name
+        used = {self._for(each).name for each in topologies if not self.missing(each, Layout())}
+        self.name = "+".join(sorted(used, reverse=True)) or chosen or self._local.name
 
     def missing(self, topology: Topology, layout: Layout) -> str | None:
         return self._for(topology).missing(topology, layout)

@@ -9,9 +9,7 @@ from onemaster.topologies.errors import HarnessError
 from onemaster.topologies.local.relay import Relay
 from onemaster.topologies.ports import Address, accepts_connections
 from onemaster.topologies.runtime import Direction, LinkFault
-
-PATIENCE = 20
-MOMENT = 0.15
+from support.stream_ends import MOMENT, PATIENCE, heard, passes
 
 
 class Link:
@@ -27,22 +25,6 @@ class Link:
         self.far = stack.enter_context(self.server.accept()[0])
         assert passes(self.near, self.far)
         assert passes(self.far, self.near)
-
-
-def heard(end, seconds=PATIENCE):
-    """Bytes, b"" for a close, "reset", or None for silence."""
-    end.settimeout(seconds)
-    try:
-        return end.recv(1 << 16)
-    except TimeoutError:
-        return None
-    except ConnectionResetError:
-        return "reset"
-
-
-def passes(source, sink):
-    source.sendall(b"x")
-    return heard(sink) == b"x"
 
 
 @pytest.fixture

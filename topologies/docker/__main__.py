@@ -66,7 +66,7 @@ def main() -> int:
     parser.add_argument("--all-images", action="store_true", help="download for every platform and topology")
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="COMMAND...")
     arguments = parser.parse_args()
-    if not (command := arguments.command):
+    if not (command := arguments.command[arguments.command[:1] == ["--"] :]):
         parser.error("give a command, such as: pytest suites/ --runtime=docker")
     try:
         no_engine = "was asked for a private engine" if arguments.private else why_no_engine()

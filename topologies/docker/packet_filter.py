@@ -5,9 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from onemaster.topologies.docker.console import Console
+from onemaster.topologies.errors import HarnessError
 from onemaster.topologies.ports import Address
 from onemaster.topologies.runtime import Direction, LinkFault
 
+_ADVICE = (
+    "Partitions need a kernel with nftables, and an engine that grants NET_ADMIN; or use --runtime=local"
+)
 _CHAINS = {Direction.OUTBOUND: "outbound", Direction.INBOUND: "inbound"}
 _PEER = {Direction.OUTBOUND: "ip saddr . tcp sport", Direction.INBOUND: "ip daddr . tcp dport"}
 _RESET = "tcp flags & rst == rst"
@@ -93,14 +97,19 @@ class PacketFilter:
 
     def _run(self, commands: Sequence[str]) -> None:
         """As one transaction, so that no packet sees half of a change."""
-        self._console.run("nft", "; ".join(commands))
+        try:
+            self._console.run("nft", "; ".join(commands))
+        except HarnessError as error:
+            raise HarnessError(f"{error}. {_ADVICE}") from error
 
 
 def _rules_for(fault: LinkFault, way: Direction, *, one_way: bool) -> list[str]:
     # TCP cannot carry the other direction without its acknowledgements, so a one-way fault spares them.
     rules = [f"{match} return" for match in _BARE_ACKS] if one_way else []
     if fault is LinkFault.CUT:
-        return [f"{_RESET} return", *rules, f"{_note(way, 'met', 'broken')} reject with tcp reset"]
+        # A reply is turned into the reset. Rejecting it would reset Toxiproxy, and leave the peer waiting.
+        verdict = "reject with tcp reset" if way is Direction.OUTBOUND else "tcp flags set rst | ack"
+        return [f"{_RESET} return", *rules, f"{_note(way, 'met', 'broken')} {verdict}"]
     if fault is LinkFault.BLACKHOLE:
         return [*rules, f"{_note(way, 'met', 'broken')} drop"]
     # TCP sends everything again after a stall, except a reset.

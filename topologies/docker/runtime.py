@@ -11,6 +11,7 @@ from onemaster.topologies.docker.building import ensure_image, ensure_pulled
 from onemaster.topologies.docker.deployment import ContainerDeployment
 from onemaster.topologies.docker.engine import why_no_engine
 from onemaster.topologies.docker.needs import recipes_for
+from onemaster.topologies.docker.network import Network
 from onemaster.topologies.docker.ownership import is_gone, remove_owned
 from onemaster.topologies.docker.site import Site
 from onemaster.topologies.drivers.driver import Driver
@@ -40,6 +41,7 @@ class DockerRuntime:
         software = driver.software()
         try:
             remove_owned(is_gone)
+            Network().close()  # only a network shows whether the engine's containers can be reached
         except HarnessError as error:
             raise SetupError(str(error)) from error
         if software.image:

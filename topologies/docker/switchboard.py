@@ -32,7 +32,8 @@ class Switchboard:
         )
         try:
             self.toxiproxy = Toxiproxy(Address(self.container.address, _API_PORT))
-            wait_for("Toxiproxy", self.toxiproxy.answers, _PATIENCE_SECONDS, self.container.last_words, 0.02)
+            what = "Toxiproxy to answer (a firewall must let this machine reach its own containers)"
+            wait_for(what, self.toxiproxy.answers, _PATIENCE_SECONDS, self.container.last_words, 0.02)
             self.console = Console(self.container)
         except BaseException:
             self.container.remove()

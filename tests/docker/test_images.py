@@ -1,0 +1,62 @@
+import secrets
+
+import pytest
+
+from onemaster.topologies.docker import building
+from onemaster.topologies.docker.container import Container, ContainerSpec
+from onemaster.topologies.docker.engine import PRIVATE_VARIABLE, client
+from onemaster.topologies.docker.recipes import PLATFORMS, Recipe
+from onemaster.topologies.drivers.driver import Platform
+from onemaster.topologies.errors import SetupError
+
+
+@pytest.fixture
+def recipe(tmp_path):
+    (tmp_path / "Dockerfile").write_text("ARG BASE\nFROM $BASE\nCOPY word /word\n")
+    (tmp_path / "word").write_text("one")
+    name = f"trial-{secrets.token_hex(4)}"
+    yield Recipe(name, folder=tmp_path)
+    for tag in (tag for image in client().images.list() for tag in image.tags if name in tag):
+        client().images.remove(tag)
+
+
+def word_in(image):
+    container = Container(ContainerSpec("reader", image, ["cat", "/word"]))
+    try:
+        container.wait(60)
+        return container.output()
+    finally:
+        container.remove()
+
+
+def test_an_image_is_built_again_only_when_its_files_change(recipe, monkeypatch):
+    first = building.ensure_image(recipe)
+    (recipe.folder / "word").write_text("two")
+    second = building.ensure_image(recipe)
+    assert [word_in(first), word_in(second)] == ["one", "two"]
+    (recipe.folder / "word").write_text("one")
+    monkeypatch.setattr(building, "_build", None)
+    assert building.ensure_image(recipe) == first
+
+
+def test_an_ordinary_base_image_is_built_on(recipe, monkeypatch):
+    base = building.ensure_image(recipe)
+    (recipe.folder / "Dockerfile").write_text("ARG BASE\nFROM $BASE\nRUN echo ' more' >>/word\n")
+    monkeypatch.delenv(PRIVATE_VARIABLE, raising=False)
+    monkeypatch.setenv(building.BASE_VARIABLE, base)
+    assert word_in(building.ensure_image(recipe)) == "one more\n"
+
+
+def test_a_failed_build_says_why(recipe):
+    (recipe.folder / "Dockerfile").write_text("ARG BASE\nFROM $BASE\nRUN echo the$((1+1))cause; false\n")
+    with pytest.raises(SetupError, match=r"did not build.*the2cause"):
+        building.ensure_image(recipe)
+
+
+def test_what_a_private_engine_cannot_download_is_named(monkeypatch):
+    building.ensure_image(PLATFORMS[Platform.SHELL])
+    monkeypatch.setenv(PRIVATE_VARIABLE, "yes")
+    with pytest.raises(SetupError, match="docker load"):
+        building.ensure_pulled("onemaster/absent:1", print)
+    with pytest.raises(SetupError, match="must be downloaded"):
+        building.download(Recipe("absent", ("hello",)), print)
