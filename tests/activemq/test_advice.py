@@ -23,6 +23,7 @@ def advice(driver, topology, requirement, **settings):
         (LEASE_DB, "LEASE-1", "lockKeepAlivePeriod", "5000", "lockKeepAlivePeriod=5000"),
         (LEASE_DB, "LEASE-5", "brokerName", "twin", "leaseHolderId"),
         (LEASE_DB, "LEASE-3", "maxAllowableDiffFromDBTime", "0", "maxAllowableDiffFromDBTime=0"),
+        (LEASE_DB, "DB-5", "stopStartConnectors", "true", "stopStartConnectors=true"),
         (LEASE_DB, "DB-3", "socketTimeout", "0", "socketTimeout=0"),
         (
             LEASE_DB,

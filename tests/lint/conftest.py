@@ -22,7 +22,11 @@ TEMPLATE = """\
 class Xml:
     """Writes configurations that are sound unless an argument spoils them."""
 
-    HANDLER = "<ioExceptionHandler><leaseLockerIOExceptionHandler/></ioExceptionHandler>"
+    HANDLER = (
+        "<ioExceptionHandler>"
+        '<leaseLockerIOExceptionHandler stopStartConnectors="false"/>'
+        "</ioExceptionHandler>"
+    )
     LOCKER = 'lockAcquireSleepInterval="10000" maxAllowableDiffFromDBTime="1000"'
 
     def broker(self, store, broker='brokerName="a"', inside="", beside=""):

@@ -307,3 +307,9 @@ def test_missing_timeout_is_noted(lint, xml):
     assert "time-out" in lint(xml.lease(url=f"{bare}?socketTimeout=0")).notes
     assert lint(xml.lease(url=bare, locker=f'{CLOCK} queryTimeout="3"')).notes == ""
     assert lint(xml.lease()).notes == ""
+
+
+def test_a_handler_that_resumes_is_noted_and_is_no_finding(lint, xml):
+    result = lint(xml.lease(inside=handler("leaseLockerIOExceptionHandler")))
+    assert "stopStartConnectors=true (the default)" in result.notes
+    assert result.code == 0

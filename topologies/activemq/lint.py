@@ -50,7 +50,7 @@ def lint(configs: Sequence[BrokerConfig]) -> Report:
     held_up: dict[Doubt, list[Rule]] = defaultdict(list)
     for position, config in enumerate(configs):
         node = Node(config, configs[:position], configs[position + 1 :])
-        notes += (*config.notes, *leases.unseen_timeout(config))
+        notes += (*config.notes, *leases.unseen_timeout(config), *leases.resumes_after_an_outage(config))
         notes += (*storage.unseen_places(node), *scheduler.unseen_mount(config))
         for rule in RULES:
             for mistakes in _trials(rule, node):

@@ -14,6 +14,7 @@ from onemaster.topologies.activemq.reader import DEFAULT_NAME
 from onemaster.topologies.activemq.rules.findings import Mistake, Node, Severity, locked_by
 
 _OWN_ID = "Give each node's <lease-database-locker> a leaseHolderId of its own."
+_SAFEST_HANDLER = '<leaseLockerIOExceptionHandler stopStartConnectors="false"/>'
 _BOTH_RENEW = "after a takeover both nodes renew the one lease, and both stay master"
 
 
@@ -82,12 +83,12 @@ def ignores_failed_renewal(node: Node) -> Iterator[Mistake]:
 def _handler_flaw(config: BrokerConfig, locker_line: int) -> Mistake | None:
     handler = config.handler.value
     stays_open = "a master cut off from the database keeps its ports open while a slave takes the lease"
-    install = "Put <ioExceptionHandler><leaseLockerIOExceptionHandler/></ioExceptionHandler> in <broker>"
+    install = f"Put <ioExceptionHandler>{_SAFEST_HANDLER}</ioExceptionHandler> in <broker>"
     if not config.handler.given:
         return Mistake(
             locker_line, f"No exception handler is set to watch the lease: {stays_open}.", f"{install}."
         )
-    replace = f"{install}, with its defaults, in place of this one."
+    replace = f"{install}, in place of this one."
     if handler.ignores_all.value:
         return Mistake(handler.ignores_all.line, f"With {handler.ignores_all}, {stays_open}.", replace)
     if handler.ignores_sql.value and not handler.sql_message.value:
@@ -118,6 +119,21 @@ def trusts_local_clock(node: Node) -> Iterator[Mistake]:
         else:
             return
         yield Mistake(allowed.line, message, fix, Severity.WARNING)
+
+
+def resumes_after_an_outage(config: BrokerConfig) -> list[Note]:
+    """Not a finding, because it is a defect of some releases, and the handler's documented use."""
+    try:
+        pauses = config.handler.value.pauses_connectors
+        if not (pauses.value and config.store.value.kind is StoreKind.JDBC):
+            return []
+    except Undecided:
+        return []
+    message = (
+        f"With {pauses} a master that resumes after a database error can take waiting messages for "
+        'duplicates and delete them, which loses them at a failover (DB-5). Set stopStartConnectors="false".'
+    )
+    return [Note(config.file, pauses.line, message)]
 
 
 def unseen_timeout(config: BrokerConfig) -> list[Note]:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from onemaster.topologies.activemq.lint import lint
 from onemaster.topologies.activemq.reader import parse_config
+from onemaster.topologies.activemq.rules.leases import resumes_after_an_outage
 from onemaster.topologies.catalog import Settings, Store, Topology
 from onemaster.topologies.drivers.activemq.configuration import Configuration
 from onemaster.topologies.drivers.activemq.installation import Installation
@@ -36,10 +37,10 @@ def advise(installation: Installation, topology: Topology, requirement: str, set
         name: Configuration(installation, _imagined_plan(name, topology), settings).as_xml()
         for name in ("broker-1", "broker-2")
     }
-    findings = lint([parse_config(name, xml, {}) for name, xml in files.items()]).findings
+    configs = [parse_config(name, xml, {}) for name, xml in files.items()]
     advice = {
         each.rule: f"{each.message} {each.fix}"
-        for each in findings
+        for each in lint(configs).findings
         if requirement.startswith(_SHOWN_BY.get(each.rule, ()))
     }
     if "scheduler-unshared" in advice:  # the linter's words name folders, which are the sandbox's
@@ -48,6 +49,9 @@ def advise(installation: Installation, topology: Topology, requirement: str, set
         )
     if requirement == "MSG-5" and settings.get("schedulerSupport") == "false":
         advice["scheduler"] = 'With schedulerSupport=false a delay is ignored. Set schedulerSupport="true".'
+    if requirement.startswith(("DB", "LEASE-6", _DRAWN)):
+        for note in resumes_after_an_outage(configs[0]):
+            advice["resumes"] = note.message
     on_database = topology.store is Store.DATABASE
     if on_database and not int(settings[SOCKET_TIMEOUT]) and requirement.startswith(("DB-3", _DRAWN)):
         advice["timeout"] = (

@@ -114,11 +114,11 @@ def safest_settings(topology: Topology, scale: float) -> Settings:
     periods = {KEEP_ALIVE: 1000, LOCK_INTERVAL: 1000}
     settings = {"brokerName": NODE, SCHEDULER_PLACE: "shared", HANDLER: HandlerKind.DEFAULT.value}
     if topology in _JDBC:
-        periods |= {KEEP_ALIVE: 500, SOCKET_TIMEOUT: 2000, "resumeCheckSleepPeriod": 500}
+        periods |= {KEEP_ALIVE: 500, SOCKET_TIMEOUT: 2000}
         settings["createTablesOnStartup"] = "false"
     if topology is LEASE_DB:
         periods |= {LOCK_INTERVAL: 3000, "maxAllowableDiffFromDBTime": 1000}
-        settings[HANDLER] = HandlerKind.LEASE.value
+        settings |= {HANDLER: HandlerKind.LEASE.value, "stopStartConnectors": "false"}
     if topology is PURE:
         periods[REPLICATION_TIMEOUT] = 3000
         settings["waitForSlave"] = "true"
