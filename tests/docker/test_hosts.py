@@ -17,6 +17,17 @@ from onemaster.topologies.runtime import Layout
 from onemaster.topologies.waiting import poll, wait_for
 
 PATIENCE = 60
+# As a JVM waits: on a condition variable with the monotonic clock.
+TIMED_WAIT = """
+import ctypes, time
+libc, began = ctypes.CDLL(None), time.monotonic()
+kind, condition, mutex = (ctypes.create_string_buffer(64) for _ in range(3))
+libc.pthread_condattr_setclock(kind, time.CLOCK_MONOTONIC)
+libc.pthread_cond_init(condition, kind)
+libc.pthread_mutex_lock(mutex)
+libc.pthread_cond_timedwait(condition, mutex, (ctypes.c_long * 2)(int(began) + 2, 0))
+print(time.monotonic() - began)
+"""
 
 
 class Script:
@@ -117,6 +128,13 @@ def test_a_skewed_node_sees_another_time(deploy):
     host = deploy("date +%s; exec sleep 600").hosts[0]
     host.start({}, -86400)
     assert abs(int(wait_for("the date", host.output, PATIENCE)) + 86400 - time.time()) < 3600
+
+
+@pytest.mark.parametrize("offset", [30, -30])
+def test_a_skewed_node_still_waits_for_as_long_as_it_asked(deploy, offset):
+    host = deploy(f"python3 -c '{TIMED_WAIT}'; exec sleep 600", Software(Platform.PYTHON)).hosts[0]
+    host.start({}, offset)
+    assert 0.5 <= float(wait_for("the wait to end", host.output, PATIENCE)) < 25
 
 
 def test_a_node_that_waits_for_a_processor_is_known_to_starve(deploy):

@@ -137,13 +137,25 @@ def test_a_one_way_fault_leaves_the_other_way_open(wired, fault, direction):
     for _ in range(30):  # more than TCP sends with no acknowledgement
         assert passes(sink, source)
     source.sendall(b"x")
-    if fault is LinkFault.CUT:
-        assert heard(wired.near) == "reset"
-        sink = wired.far
-    else:
-        assert heard(sink, MOMENT) is None
+    assert heard(sink, MOMENT) is None
+    if (fault, direction) == (LinkFault.CUT, Direction.OUTBOUND):
+        assert heard(source) == "reset"
     wired.link.heal()
     assert heard(sink) in ([b"x"] if fault is LinkFault.STALL else ENDED)
+
+
+def test_a_connection_that_lost_a_reply_to_a_cut_is_reset_when_it_speaks(wired):
+    wired.link.impair(LinkFault.CUT, Direction.INBOUND)
+    wired.far.sendall(b"x")
+
+    def is_reset():
+        try:
+            wired.near.sendall(b"y")
+        except ConnectionError:
+            return True
+        return heard(wired.near, MOMENT) == "reset"
+
+    wait_for("a reset", is_reset, PATIENCE)
 
 
 def test_a_fault_touches_no_other_link(wired, site):

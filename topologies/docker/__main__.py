@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from onemaster.topologies.catalog import TOPOLOGIES
-from onemaster.topologies.docker import building, clock, toxiproxy_install
+from onemaster.topologies.docker import building, toxiproxy_install
 from onemaster.topologies.docker.engine import why_no_engine
 from onemaster.topologies.docker.needs import recipes_for
 from onemaster.topologies.docker.private_engine import run_beside_private_engine, why_no_private_engine
@@ -47,14 +47,11 @@ def _download_for(command: Sequence[str], all_images: bool) -> None:
         driver.close()
     recipes += PLATFORMS.values() if all_images else ()
     with ThreadPoolExecutor() as pool:
-        jobs = [
-            pool.submit(toxiproxy_install.ensure_toxiproxy, _say),
-            pool.submit(clock.ensure_library, _say),
-        ]
-        for recipe in recipes:
+        # The longest of them, and independent of the rest.
+        toxiproxy = pool.submit(toxiproxy_install.ensure_toxiproxy, _say)
+        for recipe in sorted(recipes, key=lambda recipe: bool(recipe.programs)):
             building.download(recipe, _say)
-        for job in jobs:
-            job.result()
+        toxiproxy.result()
 
 
 def main() -> int:

@@ -1,24 +1,24 @@
 """Skews a container's wall clock with libfaketime."""
 
+import base64
 import time
-from collections.abc import Callable
 from pathlib import Path
 
-from onemaster.topologies import user_cache
 from onemaster.topologies.docker.container import Container
-from onemaster.topologies.docker.downloads import require_network
 from onemaster.topologies.local import faketime
 from onemaster.topologies.waiting import wait_for
 
 _LOAD_SECONDS = 30
 
 
-def ensure_library(say: Callable[[str], None] = lambda news: None) -> Path:
-    """conda-forge's build, which loads in any image with glibc. This machine's own might not."""
-    if not user_cache.find_package(*faketime.PACKAGE):
-        require_network("libfaketime")
-        say("installing {} {} into the user's cache, once".format(*faketime.PACKAGE))
-    return faketime.cached_faketime()
+def skewed_environment(offset: float, seat: Container, folder: Path) -> dict[str, str]:
+    """Copies the library from the seat to a folder of the node's, so that its own image needs none."""
+    library = folder / Path(faketime.LIBRARY).name
+    if not library.exists():
+        library.write_bytes(
+            base64.b64decode(seat.execute("sh", "-c", f"base64 /usr/lib/*/{faketime.LIBRARY}"))
+        )
+    return faketime.skew_variables(offset, str(library))
 
 
 def verify_skew(container: Container, offset: float) -> None:

@@ -12,7 +12,6 @@ from onemaster.topologies.docker.site import Site
 from onemaster.topologies.docker.software import environment_of, folders_of, image_of
 from onemaster.topologies.drivers.driver import Driver, NodePlan, RoleReport
 from onemaster.topologies.errors import HarnessError
-from onemaster.topologies.local import faketime
 from onemaster.topologies.runtime import Link
 
 
@@ -83,10 +82,9 @@ class ContainerHost:
 
     def _spec(self, settings: Settings, clock_offset: float) -> ContainerSpec:
         plan, software = self.plan, self._driver.software()
-        environment, read_only = environment_of(software), folders_of(software)
+        environment = environment_of(software)
         if clock_offset:
-            read_only.append(library := clock.ensure_library())
-            environment |= faketime.skewed_environment(clock_offset, str(library))
+            environment |= clock.skewed_environment(clock_offset, self._seat, plan.private_folder)
         shared = filter(None, (plan.data_folder, plan.side_folder))
         writable = [plan.private_folder, *(each for each in shared if each.parent != plan.private_folder)]
         return ContainerSpec(
@@ -96,7 +94,7 @@ class ContainerHost:
             self._seat,
             environment,
             writable,
-            read_only,
+            folders_of(software),
             {"user": this_user()},
         )
 

@@ -15,6 +15,7 @@ _ADVICE = (
 _CHAINS = {Direction.OUTBOUND: "outbound", Direction.INBOUND: "inbound"}
 _PEER = {Direction.OUTBOUND: "ip saddr . tcp sport", Direction.INBOUND: "ip daddr . tcp dport"}
 _RESET = "tcp flags & rst == rst"
+_REFUSE_THE_BROKEN = f"{_PEER[Direction.OUTBOUND]} @broken reject with tcp reset"
 _WITH_DATA = "tcp flags & psh == psh"
 # nftables cannot compute a payload's length, so there is one match for each length of the TCP header.
 _BARE_ACKS = [
@@ -57,6 +58,8 @@ class PacketFilter:
 
     def impair(self, fault: LinkFault, direction: Direction) -> None:
         rules = {each: _rules_for(fault, each, one_way=direction is not Direction.BOTH) for each in direction}
+        if fault is LinkFault.CUT:
+            rules.setdefault(Direction.OUTBOUND, [_REFUSE_THE_BROKEN])
         self._replace(rules)
 
     def lose_replies_after(self, size: int) -> None:
@@ -66,13 +69,8 @@ class PacketFilter:
 
     def refuse_the_broken(self) -> None:
         """Let the other connections pass again. These get nothing more through, but for their resets."""
-        outbound, inbound = (f"{_PEER[each]} @broken" for each in _CHAINS)
-        self._replace(
-            {
-                Direction.OUTBOUND: [f"{outbound} reject with tcp reset"],
-                Direction.INBOUND: [f"{_RESET} return", f"{inbound} drop"],
-            }
-        )
+        inbound = [f"{_RESET} return", f"{_PEER[Direction.INBOUND]} @broken drop"]
+        self._replace({Direction.OUTBOUND: [_REFUSE_THE_BROKEN], Direction.INBOUND: inbound})
 
     def clear(self) -> None:
         self._replace({}, *(f"flush set {self._table} {name}" for name in ("met", "broken")))
@@ -107,8 +105,8 @@ def _rules_for(fault: LinkFault, way: Direction, *, one_way: bool) -> list[str]:
     # TCP cannot carry the other direction without its acknowledgements, so a one-way fault spares them.
     rules = [f"{match} return" for match in _BARE_ACKS] if one_way else []
     if fault is LinkFault.CUT:
-        # A reply is turned into the reset. Rejecting it would reset Toxiproxy, and leave the peer waiting.
-        verdict = "reject with tcp reset" if way is Direction.OUTBOUND else "tcp flags set rst | ack"
+        # Rejecting a reply would reset only Toxiproxy, and nothing would be left to tell the peer.
+        verdict = "reject with tcp reset" if way is Direction.OUTBOUND else "drop"
         return [f"{_RESET} return", *rules, f"{_note(way, 'met', 'broken')} {verdict}"]
     if fault is LinkFault.BLACKHOLE:
         return [*rules, f"{_note(way, 'met', 'broken')} drop"]

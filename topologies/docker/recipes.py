@@ -29,7 +29,7 @@ PLATFORMS = {
 MARIADB = Recipe("mariadb", ("mariadb-server-core", "mariadb-client-core"), IMAGE_FILES / "mariadb")
 SWITCHBOARD = Recipe(
     "switchboard",
-    ("nftables", "iproute2"),
+    ("nftables", "iproute2", "libfaketime"),
     IMAGE_FILES / "switchboard",
     {f"toxiproxy-{toxiproxy_install.VERSION}": toxiproxy_install.ensure_toxiproxy},
 )

@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from onemaster.topologies.catalog import SHARED_NFS, Topology
-from onemaster.topologies.docker import clock
 from onemaster.topologies.docker.building import ensure_image, ensure_pulled
 from onemaster.topologies.docker.deployment import ContainerDeployment
 from onemaster.topologies.docker.engine import why_no_engine
@@ -48,8 +47,6 @@ class DockerRuntime:
             ensure_pulled(software.image, say)
         for recipe in recipes_for(topology, software):
             ensure_image(recipe, say)
-        if topology.leased:
-            clock.ensure_library(say)
 
     def deploy(self, topology: Topology, driver: Driver, layout: Layout, folder: Path) -> Deployment:
         if topology is SHARED_NFS:

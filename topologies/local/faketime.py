@@ -1,4 +1,4 @@
-"""Skews a process's wall clock with libfaketime, and leaves its monotonic clock alone."""
+"""Skews a process's wall clock with libfaketime."""
 
 import os
 import shutil
@@ -11,7 +11,7 @@ from onemaster.topologies.errors import HarnessError
 from onemaster.topologies.processes import Process
 
 PACKAGE = ("libfaketime", "0.9.8")
-_LIBRARY = "faketime/libfaketimeMT.so.1"
+LIBRARY = "faketime/libfaketimeMT.so.1"
 _PATIENCE_SECONDS = 30
 
 
@@ -21,22 +21,27 @@ def find_faketime() -> Path | None:
     if cached := user_cache.find_package(*PACKAGE):
         prefixes.append(cached)
     folders = ("lib", "lib64", f"lib/{sysconfig.get_config_var('MULTIARCH')}")
-    candidates = (prefix / folder / _LIBRARY for prefix in prefixes for folder in folders)
+    candidates = (prefix / folder / LIBRARY for prefix in prefixes for folder in folders)
     return next((library for library in candidates if library.exists()), None)
 
 
 def ensure_faketime() -> Path:
-    return find_faketime() or cached_faketime()
+    return find_faketime() or user_cache.ensure_package(*PACKAGE) / "lib" / LIBRARY
 
 
-def cached_faketime() -> Path:
-    return user_cache.ensure_package(*PACKAGE) / "lib" / _LIBRARY
+def skewed_environment(offset: float, *, jvm: bool = False) -> dict[str, str]:
+    library = ensure_faketime()
+    variables = skew_variables(offset, f"{library} {os.environ.get('LD_PRELOAD', '')}".strip())
+    if jvm and library.is_relative_to(user_cache.cache_root()):
+        # This old version ends every timed wait of a JVM at once, unless it moves the monotonic clock too.
+        # A constant offset there changes no duration.
+        return {name: value for name, value in variables.items() if "DONT_FAKE_MONOTONIC" not in name}
+    return variables
 
 
-def skewed_environment(offset: float, preload: str | None = None) -> dict[str, str]:
-    """By default it preloads this machine's library, before those that this process has."""
+def skew_variables(offset: float, preload: str) -> dict[str, str]:
     return {
-        "LD_PRELOAD": preload or f"{ensure_faketime()} {os.environ.get('LD_PRELOAD', '')}".strip(),
+        "LD_PRELOAD": preload,
         "FAKETIME": f"{round(offset):+d}",
         "DONT_FAKE_MONOTONIC": "1",  # the name up to 0.9.8
         "FAKETIME_DONT_FAKE_MONOTONIC": "1",

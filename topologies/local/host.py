@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from onemaster.topologies.catalog import Settings
-from onemaster.topologies.drivers.driver import Driver, NodePlan, RoleReport
+from onemaster.topologies.drivers.driver import Driver, NodePlan, Platform, RoleReport
 from onemaster.topologies.errors import HarnessError
 from onemaster.topologies.local import faketime
 from onemaster.topologies.local.relay import Relay
@@ -45,7 +45,10 @@ class LocalHost:
             self._process = Process(command, self._log)
             return
         faketime.verify_offset(clock_offset, self.plan.private_folder / "date.log")
-        process = self._process = Process(command, self._log, faketime.skewed_environment(clock_offset))
+        skewed = faketime.skewed_environment(
+            clock_offset, jvm=self._driver.software().platform is Platform.JAVA
+        )
+        process = self._process = Process(command, self._log, skewed)
         wait_for(
             f"{self.name} to load libfaketime",
             lambda: faketime.is_loaded_by(process.pid) or not process.running,
