@@ -42,10 +42,9 @@ class Assembly:
         if self.settings.scheduler_directory:
             from onemaster.broker_ref.stores.scheduler import SeparateScheduler
 
-            return SeparateScheduler(
-                self.journal(directory), self.journal(self.settings.scheduler_directory / "scheduler")
-            )
-        return self.journal(directory)
+            scheduler = self.journal(self.settings.scheduler_directory / "scheduler")
+            return SeparateScheduler(self.journal(directory, grant.segment), scheduler)
+        return self.journal(directory, grant.segment)
 
     def inherit(self, store: Store) -> Inheritance:
         return inherit(store)
@@ -70,10 +69,10 @@ class Assembly:
 
         return MySqlStore(self.settings, epoch)
 
-    def journal(self, directory: Path) -> Store:
+    def journal(self, directory: Path, locked_segment: int | None = None) -> Store:
         from onemaster.broker_ref.stores.journal import Journal
 
-        return Journal(directory, self.settings.journal_max_file_length)
+        return Journal(directory, self.settings.journal_max_file_length, locked_segment)
 
     def replicated_store(self, end_term: EndTerm) -> Store:
         from onemaster.broker_ref.replication.master import ReplicatedStore

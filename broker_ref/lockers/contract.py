@@ -8,6 +8,7 @@ from typing import NamedTuple
 class Grant(NamedTuple):
     epoch: int = 0  # what fences the store's writes; 0 where the store is guarded by a lock on its files
     deadline: float = math.inf  # the monotonic time until which nobody else can have the lock
+    segment: int | None = None  # the journal's newest, which a file locker has locked; 0 if there is none
 
 
 class Busy(NamedTuple):

@@ -28,19 +28,21 @@ class FileLocker(Locker):
                 self._lock = open_locked(self._path, os.O_CREAT)
             except (PermissionError, IsADirectoryError) as error:
                 raise Refusal(f"cannot open {self._path}: {error.strerror}") from None
-            if self._lock is not None and self.lock_journal():
-                return Grant()
+            if self._lock is not None and (grant := self.lock_journal()) is not None:
+                return grant
         self.release()
         return Busy("another node", self._interval)
 
-    def lock_journal(self) -> bool:
+    def lock_journal(self) -> Grant | None:
         """A master locks the segment that it writes. That keeps others out even if `lock` is deleted."""
         folder = layout.journal_folder(self._directory)
         newest = layout.segment_numbers(folder)[-1:]
         if not newest:
-            return True
+            return Grant(segment=0)
         self._segment = open_locked(layout.segment_path(folder, newest[0]))
-        return self._segment is not None and layout.segment_numbers(folder)[-1:] == newest
+        if self._segment is None or layout.segment_numbers(folder)[-1:] != newest:
+            return None
+        return Grant(segment=newest[0])
 
     def keep_alive(self) -> float:
         assert self._lock is not None

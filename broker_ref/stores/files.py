@@ -10,6 +10,7 @@ from pathlib import Path
 from onemaster.broker_ref.errors import Refusal, StoreError
 
 _MISTAKES = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.ENAMETOOLONG)
+_NO_HARD_LINKS = (errno.EPERM, errno.ENOSYS, errno.ENOTSUP)
 
 
 @contextlib.contextmanager
@@ -65,6 +66,24 @@ def open_locked(path: Path, flags: int = 0) -> int | None:
             return None
         raise
     return descriptor
+
+
+def publish(draft: Path, path: Path) -> None:
+    """Rename the draft, or raise FileExistsError.
+
+    With a link, because the server decides it in one step. NFS delivers a request whenever a partition
+    heals, and a rename would then replace what the next master has made.
+    """
+    try:
+        os.link(draft, path)
+    except OSError as error:
+        if error.errno not in _NO_HARD_LINKS:
+            raise
+        if path.exists():
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(path)) from None
+        draft.rename(path)
+    else:
+        draft.unlink(missing_ok=True)
 
 
 def close_quietly(descriptor: int | None) -> None:

@@ -32,12 +32,14 @@ _EXPORT_ENTRIES = 4096
 class Journal(Store):
     writer_type = SegmentWriter
 
-    def __init__(self, data_directory: Path, segment_bytes: int) -> None:
+    def __init__(self, data_directory: Path, segment_bytes: int, locked_segment: int | None = None) -> None:
+        """`locked_segment` was the newest when the locker locked it, or is 0 if there was none."""
         self.clock = StoreClock()
         self.epoch = 0
         self.index = Index()
         self._folder = self._data_directory = data_directory
         self._segment_bytes = segment_bytes
+        self._locked_segment = locked_segment
         self._sealed: dict[int, int] = {}  # number -> length, oldest first
         self._number = 0
         self._writer: SegmentWriter | None = None
@@ -50,6 +52,9 @@ class Journal(Store):
             make_directory(self._folder)
             for draft in self._folder.glob("*.new"):
                 draft.unlink(missing_ok=True)
+            for orphan in self._folder.glob(".nfs*"):  # NFS's name for a file that was removed while open
+                with contextlib.suppress(OSError):
+                    orphan.unlink()
             self._replay()
             self.epoch += 1
             self._start_segment()
@@ -108,7 +113,10 @@ class Journal(Store):
 
     def _replay(self) -> None:
         previous = None
-        for number in layout.segment_numbers(self._folder):
+        numbers = layout.segment_numbers(self._folder)
+        if self._locked_segment not in (None, max(numbers, default=0)):
+            raise StoreError(f"{self._folder}: another node has begun a segment since the lock was won")
+        for number in numbers:
             if previous and number != self._number + 1:
                 raise Refusal(f"the journal is damaged: {self._path(self._number + 1)} is missing")
             segment = SegmentReader(self._path(number))
@@ -128,13 +136,20 @@ class Journal(Store):
             self._sealed[self._number] = old.end
         previous_end = self._sealed.get(self._number, 0)
         self._number += 1
-        while self._path(self._number).exists():  # never overwrite, even where locks have failed to exclude
-            self._number, previous_end = self._number + 1, 0
         asked_at = time.monotonic()
         self._writer = self.writer_type(self._path(self._number), self.epoch, previous_end)
         if old:  # only now, so that the newest segment is never unlocked
             old.close()
+        self._require_newest()
         self._read_clock(self._writer, asked_at)
+
+    def _require_newest(self) -> None:
+        """The name was free, but a successor may have used it and compacted it away in a long partition."""
+        numbers = layout.segment_numbers(self._folder)
+        if numbers[-1:] != [self._number]:
+            if numbers[:1] == [self._number]:  # empty and oldest, so nothing depends on it
+                self._path(self._number).unlink()
+            raise StoreError(f"{self._folder}: another node has written newer segments")
 
     def _read_clock(self, writer: SegmentWriter, written_at: float) -> None:
         """The file system's clock is the one that all nodes share. It shows in the time of a write."""

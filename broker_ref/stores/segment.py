@@ -9,7 +9,7 @@ from pathlib import Path
 from zlib import crc32
 
 from onemaster.broker_ref.errors import Refusal, StoreError
-from onemaster.broker_ref.stores.files import close_quietly, open_locked, sync_directory, write_at
+from onemaster.broker_ref.stores.files import close_quietly, open_locked, publish, sync_directory, write_at
 
 FORMAT = 1
 
@@ -43,20 +43,24 @@ class SegmentWriter:
         header = _HEADER.pack(_FILE_MAGIC, FORMAT, epoch, previous_end, self._salt)
         # Locked and whole before it has its name, so that nobody ever finds it otherwise.
         draft = path.with_suffix(f".{self._salt:08x}.new")
-        descriptor = open_locked(draft, os.O_CREAT | os.O_EXCL)
+        descriptor = self.create(draft)
         if descriptor is None:
             raise StoreError(f"{draft}: another process has locked it")
         self.descriptor = descriptor
         try:
             write_at(descriptor, header + _CHECKSUM.pack(crc32(header)), 0)
             os.fsync(descriptor)
-            draft.rename(path)
+            publish(draft, path)
             sync_directory(path.parent)
         except OSError:
             self.close()
             with contextlib.suppress(OSError):
                 draft.unlink()
             raise
+
+    def create(self, draft: Path) -> int | None:
+        """An NFSv4 client refuses writes under a lock that it has lost, and only those."""
+        return open_locked(draft, os.O_CREAT | os.O_EXCL)
 
     def append(self, body: bytes) -> int:
         """Return the offset of the body, once it is durable."""

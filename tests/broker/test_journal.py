@@ -163,7 +163,42 @@ def test_many_short_terms_do_not_pile_up_segments(tmp_path):
     assert entries_in(tmp_path) == {entry: put(entry) for entry in range(40)}
 
 
-@pytest.mark.parametrize("call", ["pwrite", "fdatasync", "fsync", "rename", "unlink"])
+@pytest.mark.parametrize("successor_writes", [1, 60], ids=["next-name-taken", "next-name-compacted-away"])
+def test_a_master_that_lost_its_lock_cannot_go_on_in_a_new_segment(tmp_path, successor_writes):
+    """A new segment comes with a new lock, which NFS grants to a node whose lease had ended."""
+    with journal_in(tmp_path) as deposed:
+        deposed.recover()
+        deposed.write([put(1, size=SEGMENT_BYTES)])
+        write_term(tmp_path, *[[put(2, size=1000)]] * successor_writes)
+        before = {segment: segment.read_bytes() for segment in segments(tmp_path)}
+        assert (tmp_path / "journal/0000000002.log" in before) == (successor_writes == 1)
+
+        with pytest.raises(StoreError):
+            deposed.write([put(3)])
+
+    assert {segment: segment.read_bytes() for segment in segments(tmp_path)} == before
+    assert entries_in(tmp_path).keys() == {1, 2}
+
+
+def test_recovery_refuses_a_segment_that_is_newer_than_the_one_it_locked(tmp_path):
+    write_term(tmp_path, [put(1)])
+    write_term(tmp_path, [put(2)])
+
+    with closing(Journal(tmp_path, SEGMENT_BYTES, locked_segment=1)) as late, pytest.raises(StoreError):
+        late.recover()
+
+
+def test_a_file_system_without_hard_links_will_do(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    monkeypatch.setattr(os, "link", refuse)
+    write_term(tmp_path, [put(1)])
+
+    assert entries_in(tmp_path) == {1: put(1)}
+
+
+@pytest.mark.parametrize("call", ["pwrite", "fdatasync", "fsync", "link", "unlink"])
 def test_a_disk_error_at_any_call_loses_nothing_confirmed(tmp_path, monkeypatch, call):
     real, chance = getattr(os, call), random.Random(1)
 
