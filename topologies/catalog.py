@@ -1,7 +1,7 @@
 """The high-availability set-ups, and the time that each may take to fail over."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 Settings = Mapping[str, str]
@@ -9,6 +9,10 @@ Settings = Mapping[str, str]
 
 KEEP_ALIVE = "lockKeepAlivePeriod"
 LOCK_INTERVAL = "lockAcquireSleepInterval"
+
+# Linux renews an idle lease no sooner than every 5 s, so a shorter one would end with no fault at all.
+NFS_LEASE_SECONDS = 10
+_LONGEST_NFS_LEASE = 120  # that nfs-ganesha accepts
 
 
 class Store(Enum):
@@ -34,6 +38,10 @@ PURE = Topology("pure-master-slave", "P", Store.REPLICATED)
 TOPOLOGIES = {topology.name: topology for topology in (LEASE_DB, DB_LOCK, SHARED_FILE, SHARED_NFS, PURE)}
 
 
+def nfs_lease(scale: float) -> int:
+    return min(max(round(NFS_LEASE_SECONDS * scale), NFS_LEASE_SECONDS), _LONGEST_NFS_LEASE)
+
+
 @dataclass(frozen=True)
 class Timings:
     """In seconds. Every deadline of a scenario derives from these."""
@@ -42,11 +50,18 @@ class Timings:
     keep_alive: float
     lock_interval: float
     silence: float
-    """How long a silent peer is believed alive: the row lock's session, or the replication link."""
+    """How long a silent peer is believed alive: the row lock's session, a pair's link, an NFS lease."""
     recovery: float
     """The driver's allowance from winning the lock to serving, and for any one request."""
     startup: float
     scale: float
+
+    def with_the_store(self) -> "Timings":
+        """A driver's timings, with those that belong to the store and not to any broker."""
+        if self.topology is not SHARED_NFS:
+            return self
+        # The server counts in whole seconds, and looks for ended leases twice in each.
+        return replace(self, silence=1.5 * nfs_lease(self.scale) + 1)
 
     @property
     def handover(self) -> float:

@@ -10,7 +10,7 @@ from enum import Enum, Flag, StrEnum, auto
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from onemaster.topologies.catalog import Settings, Topology
+from onemaster.topologies.catalog import NFS_LEASE_SECONDS, Settings, Topology
 from onemaster.topologies.drivers.driver import Driver, RoleReport
 from onemaster.topologies.ports import Address
 
@@ -46,6 +46,17 @@ class Volume(Enum):
 
 
 @dataclass(frozen=True)
+class NfsMount:
+    """How the hosts of shared-nfs mount their volume."""
+
+    needed_version: int | None = None
+    """3 or 4, if the scenario shows nothing on the other."""
+    options: tuple[str, ...] = ()
+    """The user's, as nfs(5) spells them."""
+    lease: int = NFS_LEASE_SECONDS
+
+
+@dataclass(frozen=True)
 class Layout:
     """What a scenario needs laid out before it begins."""
 
@@ -55,6 +66,7 @@ class Layout:
     database_replica: bool = False
     private_scheduler: bool = False
     network_connectors: bool = False
+    nfs: NfsMount = NfsMount()
 
 
 class Link(Protocol):
@@ -99,6 +111,18 @@ class Disk(Protocol):
         """Forget every write that was not synced. Returns how many bytes that was."""
 
 
+@runtime_checkable
+class NfsVolume(Protocol):
+    """The disk of shared-nfs. Each host keeps its own unsynced writes and its own locks."""
+
+    def power_off(self, host: "Host") -> None:
+        """The host dies with no word to the server. Its next start boots it."""
+
+    def kill_server(self) -> None: ...
+    def start_server(self) -> None:
+        """Returns when its grace period, in which only old locks can be claimed, has ended."""
+
+
 class Host(Protocol):
     """The place where one broker node runs."""
 
@@ -112,7 +136,7 @@ class Host(Protocol):
     def client_link(self) -> Link: ...
     @property
     def store_link(self) -> Link | None:
-        """To the database, or from a pure slave to its master."""
+        """To the database or the NFS server, or from a pure slave to its master."""
 
     @property
     def running(self) -> bool: ...
@@ -137,7 +161,7 @@ class Deployment(Protocol):
     @property
     def database(self) -> Database | None: ...
     @property
-    def disk(self) -> Disk | None: ...
+    def disk(self) -> Disk | NfsVolume | None: ...
     def delete_lock_file(self, *, replace: bool) -> None: ...
     def copy_store(self, source: Host, target: Host) -> None: ...
     def hold_store_files(self) -> AbstractContextManager[Callable[[], bool]]:

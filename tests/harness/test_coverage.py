@@ -6,11 +6,11 @@ import onemaster.suites
 from onemaster.fixtures.marks import REQUIREMENT_MARK
 from onemaster.fixtures.requirements import REQUIREMENTS
 from onemaster.reports.checks import CHECKS
-from onemaster.topologies.catalog import SHARED_NFS, TOPOLOGIES
+from onemaster.topologies.catalog import TOPOLOGIES
 from support.suite_runs import CHECKOUT
 
 
-def test_every_requirement_has_a_scenario_on_each_of_its_local_topologies():
+def test_every_requirement_has_a_scenario_on_each_of_its_topologies():
     covered = set()
     for module in pkgutil.iter_modules(onemaster.suites.__path__, "onemaster.suites."):
         for function in vars(importlib.import_module(module.name)).values():
@@ -21,7 +21,7 @@ def test_every_requirement_has_a_scenario_on_each_of_its_local_topologies():
         (id, name)
         for id, requirement in REQUIREMENTS.items()
         for name, topology in TOPOLOGIES.items()
-        if requirement.applies_to(topology) and topology is not SHARED_NFS
+        if requirement.applies_to(topology)
     }
     assert wanted - covered == set()
 

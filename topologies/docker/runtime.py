@@ -11,6 +11,8 @@ from onemaster.topologies.docker.deployment import ContainerDeployment
 from onemaster.topologies.docker.engine import why_no_engine
 from onemaster.topologies.docker.needs import recipes_for
 from onemaster.topologies.docker.network import Network
+from onemaster.topologies.docker.nfs.deployment import NfsDeployment
+from onemaster.topologies.docker.nfs.needs import why_no_nfs
 from onemaster.topologies.docker.ownership import is_gone, remove_owned
 from onemaster.topologies.docker.site import Site
 from onemaster.topologies.drivers.driver import Driver
@@ -29,7 +31,7 @@ class DockerRuntime:
         if no_engine := why_no_engine():
             return no_engine
         if topology is SHARED_NFS:
-            return "is not in this version"
+            return why_no_nfs(layout)
         if layout.volume is Volume.PLAIN:
             return None
         if os.geteuid():
@@ -50,7 +52,7 @@ class DockerRuntime:
 
     def deploy(self, topology: Topology, driver: Driver, layout: Layout, folder: Path) -> Deployment:
         if topology is SHARED_NFS:
-            raise SetupError(f"{topology.name} is not in this version")
+            return NfsDeployment(driver, layout, folder)
         return ContainerDeployment(topology, driver, layout, folder, self._standing_site()).laid_out()
 
     def close(self) -> None:

@@ -1,0 +1,88 @@
+"""The broker's processes in a guest. Each signal returns only once it has taken hold."""
+
+import glob
+import os
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from onemaster.topologies.docker.nfs.inside.orders import Failure, wait_until
+from onemaster.topologies.docker.nfs.inside.places import BROKER_LOG
+
+
+class Broker:
+    def __init__(self, exit_file: str) -> None:
+        """The harness looks for that file, since asking a guest hundreds of times a second would slow it."""
+        self._exit_file = exit_file
+        self._group = 0
+        self._ended = threading.Event()
+        self._clock_offset = 0.0
+
+    def orders(self) -> list[Callable[..., object]]:
+        return [self.start, self.terminate, self.kill, self.pause, self.resume]
+
+    def start(self, command: list[str], environment: dict[str, str], folder: str, skew: float) -> None:
+        if skew != self._clock_offset:
+            time.clock_settime(time.CLOCK_REALTIME, time.time() + skew - self._clock_offset)
+            self._clock_offset = skew
+        with open(BROKER_LOG, "ab") as log:
+            process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                cwd=folder,
+                env={"PATH": os.environ["PATH"], "HOME": folder, "LANG": "C.UTF-8", **environment},
+                start_new_session=True,
+            )
+        self._group, self._ended = process.pid, threading.Event()
+        threading.Thread(target=self._report_end, args=(process, self._ended), daemon=True).start()
+
+    def terminate(self) -> None:
+        os.kill(self._group, signal.SIGTERM)
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(self._group, signal.SIGKILL)
+        wait_until(self._ended.is_set, "the broker to die")
+
+    def pause(self) -> None:
+        os.killpg(self._group, signal.SIGSTOP)
+        wait_until(lambda: self._thread_states() <= {"T"}, "the broker to freeze")
+        if not self._thread_states():
+            raise Failure("the broker exited before it could be paused")
+
+    def resume(self) -> None:
+        os.killpg(self._group, signal.SIGCONT)
+        wait_until(lambda: "T" not in self._thread_states(), "the broker to wake")
+
+    def _report_end(self, process: "subprocess.Popen[bytes]", ended: threading.Event) -> None:
+        code = process.wait()
+        # As in a container, what it started ends with it. Its orphans are this process's, as init.
+        with suppress(ProcessLookupError, ChildProcessError):
+            os.killpg(process.pid, signal.SIGKILL)
+            while True:
+                os.waitpid(-process.pid, 0)
+        with open(f"{self._exit_file}.new", "w") as file:
+            file.write(str(code))
+        os.replace(file.name, self._exit_file)
+        ended.set()
+
+    def _thread_states(self) -> set[str]:
+        states: set[str] = set()
+        for process in filter(str.isdigit, os.listdir("/proc")):
+            with suppress(OSError):  # it has just ended
+                if os.getpgid(int(process)) == self._group:
+                    states.update(map(_state_in, glob.glob(f"/proc/{process}/task/*/stat")))
+        return states - {"Z", ""}
+
+
+def _state_in(stat: str) -> str:
+    try:
+        with open(stat, "rb", buffering=0) as file:
+            return file.read(512).rpartition(b") ")[2][:1].decode()
+    except OSError:
+        return ""

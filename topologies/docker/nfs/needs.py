@@ -1,0 +1,38 @@
+"""What shared-nfs needs, beyond a Docker engine."""
+
+import os
+
+from onemaster.topologies.docker.nfs.mount_options import conflict
+from onemaster.topologies.docker.recipes import IMAGE_FILES, PLATFORMS, Recipe
+from onemaster.topologies.drivers.driver import Software
+from onemaster.topologies.errors import SetupError
+from onemaster.topologies.runtime import Layout
+
+TUN = "/dev/net/tun"
+
+_PACKAGES = (
+    *("nfs-ganesha", "nfs-ganesha-vfs", "nftables"),
+    *("user-mode-linux", "kmod", "iproute2", "mount"),
+    *("nfs-common", "rpcbind", "netbase", "python3"),
+)
+
+
+def nfs_recipe(software: Software) -> Recipe:
+    """One image for the server and the hosts, which share most of their packages."""
+    if software.image:
+        raise SetupError(
+            f"shared-nfs cannot run a broker from the image {software.image}, because each host boots from "
+            "an image of onemaster's. Give the broker as a folder and a platform, or leave shared-nfs out."
+        )
+    extra = sorted(set(PLATFORMS[software.platform].packages) - set(_PACKAGES))
+    name = f"nfs-{PLATFORMS[software.platform].name}" if extra else "nfs"
+    return Recipe(name, (*_PACKAGES, *extra), IMAGE_FILES / "nfs")
+
+
+def why_no_nfs(layout: Layout) -> str | None:
+    """In words that follow the topology's name."""
+    if (processor := os.uname().machine) != "x86_64":
+        return f"needs an x86-64 machine for user-mode Linux, and this one is {processor}"
+    if not os.path.exists(TUN):
+        return f"needs {TUN} for its hosts' network: as root, run `modprobe tun`"
+    return conflict(layout.nfs)
