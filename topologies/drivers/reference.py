@@ -16,6 +16,8 @@ from onemaster.topologies.catalog import (
     DB_LOCK,
     KEEP_ALIVE,
     LOCK_INTERVAL,
+    SHARED_FILE,
+    SHARED_NFS,
     Settings,
     Store,
     Timings,
@@ -97,7 +99,9 @@ class ReferenceDriver(Driver):
         homes = {mutant["name"]: mutant["topology"] for mutant in _description()["mutants"]}
         if self._mutant not in homes:
             raise SetupError(f"--mutant: there is no {self._mutant!r}. Choose from: {', '.join(homes)}")
-        if homes[self._mutant] not in [topology.name for topology in topologies]:
+        chosen = [topology.name for topology in topologies]
+        chosen += [SHARED_FILE.name] if SHARED_NFS in topologies else []  # the same journal and lock
+        if homes[self._mutant] not in chosen:
             raise SetupError(f"--mutant: {self._mutant} needs --topology={homes[self._mutant]}")
 
     def validate_settings(self, topology: Topology, settings: Settings, scale: float) -> None:
