@@ -1,13 +1,14 @@
 """`onemaster mutants`: run each planted bug against its requirement, and count the catches."""
 
 import argparse
+import itertools
 import sys
 from dataclasses import asdict
 from pathlib import Path
 
 from onemaster.broker_ref.mutants import MUTANTS
 from onemaster.cli.outcome import INCONCLUSIVE, PASSED, VIOLATION, print_json, refuse
-from onemaster.fixtures.running.matrix import Quarry, Tally, hunt
+from onemaster.fixtures.running.matrix import Quarry, Tally, hunt, out_of_reach
 from onemaster.fixtures.running.options import MAX_REPEAT, new_run_folder
 from onemaster.topologies.errors import SetupError
 
@@ -30,9 +31,11 @@ def run(arguments: argparse.Namespace) -> int:
     quarries = [Quarry(each.name, each.topology, each.requirement, each.check) for each in chosen]
     folder = arguments.run_dir or new_run_folder()
     options = [] if arguments.time_scale is None else [f"--time-scale={arguments.time_scale}"]
+    not_run = {each: tally for each in quarries if (tally := out_of_reach(each))}
+    hunted = hunt([each for each in quarries if each not in not_run], arguments.repeat, folder, options)
     tallies = []
     try:
-        for tally in hunt(quarries, arguments.repeat, folder, options):
+        for tally in itertools.chain(hunted, not_run.values()):
             tallies.append(tally)
             print(_row(tally), file=sys.stderr if arguments.json else sys.stdout, flush=True)
     except SetupError as error:
@@ -41,13 +44,16 @@ def run(arguments: argparse.Namespace) -> int:
         print_json({"mutants": [asdict(tally) for tally in tallies]})
     else:
         always = sum(tally.caught == arguments.repeat for tally in tallies)
-        print(f"{always} of {len(tallies)} mutants were caught every time. Run folders: {folder}")
+        absent = f" Not run: {', '.join(each.name for each in not_run)}." if not_run else ""
+        print(f"{always} of {len(tallies)} mutants were caught every time.{absent} Run folders: {folder}")
     if any(tally.caught < tally.runs for tally in tallies):
         return VIOLATION
-    return PASSED if all(tally.runs for tally in tallies) else INCONCLUSIVE
+    # As with --topology=all, a topology that cannot run here counts only if it was asked for by name.
+    excused = 0 if arguments.names else len(not_run)
+    return PASSED if sum(not tally.runs for tally in tallies) == excused else INCONCLUSIVE
 
 
 def _row(tally: Tally) -> str:
-    score = f"{tally.caught}/{tally.runs}" if tally.runs else "skipped"
+    score = f"{tally.caught}/{tally.runs}" if tally.runs else "not run"
     remark = f"  {'MISSED: ' if tally.runs else ''}{tally.reason}" if tally.reason else ""
     return f"{tally.name:<30} {tally.topology:<18} {tally.requirement:<8} {tally.check:<20} {score}{remark}"

@@ -53,6 +53,7 @@ MUTANTS: Mapping[str, Mutant] = {
         Mutant("slave-accepts-clients", "lease-db", "ROLE-2", "slave_closed", "roles"),
         Mutant("slave-gives-up", "lease-db", "FAIL-4", "takes_over", "roles"),
         Mutant("never-rechecks-lock-file", "shared-file", "FILE-1", "single_master", "files"),
+        Mutant("locks-only-the-lock-file", "shared-nfs", "NFS-3", "single_master", "files"),
         Mutant("replicates-after-receipt", "pure-master-slave", "PURE-1", "no_loss", "pairs"),
         Mutant("takes-over-when-told-to-stop", "pure-master-slave", "PURE-2", "slave_closed", "pairs"),
         Mutant("outlives-its-slave", "pure-master-slave", "PURE-4", "steps_down", "pairs"),
