@@ -68,8 +68,9 @@ def test_master_cut_off_from_the_database_stops_serving(
     traffic.await_backlog(50)
 
     with old.store_link.impaired(fault):
-        cluster.await_master(other_than=old)
+        new = cluster.await_master(other_than=old)
         traffic.await_receipts(10)
+        traffic.consume_all(new)
         traffic.send_to(old)
         old.await_step_down()
 

@@ -11,6 +11,7 @@ def pause_past_the_lease(cluster: Cluster, traffic: Traffic, old: Node) -> Node:
     with old.paused():
         new = cluster.await_master(other_than=old)
         traffic.await_receipts(10)
+        traffic.consume_all(new)
         traffic.send_to(old)
     old.await_step_down()
     return new

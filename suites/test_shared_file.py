@@ -44,10 +44,11 @@ def test_locks_that_do_not_exclude_give_two_masters(cluster: Cluster, traffic: T
     cluster.await_master()
     traffic.await_receipts(20)
 
-    second.start()
-    cluster.watch(cluster.timings.takeover)
+    with first.keeping_role():  # two that watch one lock file may depose each other by turns instead
+        second.start()
+        cluster.watch(cluster.timings.takeover)
 
-    traffic.drain().assert_holds(single_master)
+    traffic.drain().assert_holds(single_master, keeps_role)
 
 
 @requirement("FILE-3")

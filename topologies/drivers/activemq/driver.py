@@ -34,8 +34,6 @@ _WITHOUT_PAIRS = (5, 8)
 _WITH_LOCKERS = (5, 11)
 _ATTACHED = re.compile(r"Slave connection between .* has been established")
 _WON_THE_DATABASE = re.compile(r"Becoming the master on|becoming master with lease")
-# The scheduler's store has a file lock of its own, which would stand in for the lock under test.
-_NEED_THE_SCHEDULER = ("MSG-5", "FILE-4", "SCHEDULE-1")
 
 
 class ActiveMqDriver(Driver):
@@ -78,9 +76,7 @@ class ActiveMqDriver(Driver):
         return known.safest_settings(topology, scale)
 
     def settings_for(self, requirement: str) -> Settings:
-        if requirement == "PURE-10":  # its slave comes late
-            return {"waitForSlave": "false"}
-        return {"schedulerSupport": "true"} if requirement in _NEED_THE_SCHEDULER else {}
+        return known.FOR_ONE_REQUIREMENT.get(requirement, {})
 
     def timings(self, topology: Topology, settings: Settings, scale: float) -> Timings:
         return Timings(

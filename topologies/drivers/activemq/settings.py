@@ -109,6 +109,15 @@ KNOBS = {
 }
 
 
+FOR_ONE_REQUIREMENT: dict[str, Settings] = {
+    # Off elsewhere, because the file lock of the scheduler's store would stand in for the lock under test.
+    **{id: {"schedulerSupport": "true"} for id in ("MSG-5", "FILE-4", "SCHEDULE-1")},
+    # With checks of the lock file, two masters take turns, and the hazard shows only as a broken store.
+    "FILE-2": {KEEP_ALIVE: "0"},
+    "PURE-10": {"waitForSlave": "false"},
+}
+
+
 def safest_settings(topology: Topology, scale: float) -> Settings:
     """docs/activemq.md gives the reason for each."""
     periods = {KEEP_ALIVE: 1000, LOCK_INTERVAL: 1000}
