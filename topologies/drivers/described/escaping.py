@@ -14,6 +14,7 @@ _XML_ENTITIES = {'"': "&quot;", "'": "&apos;", "\t": "&#9;", "\n": "&#10;", "\r"
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # JSON leaves these bare. TOML forbids the first, and YAML forbids the rest or takes them for line breaks.
 _BARE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+_CONTROL_OR_BREAK = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def xml(value: str) -> str:
@@ -28,9 +29,14 @@ def double_quoted(value: str) -> str:
     return _BARE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted[1:-1])
 
 
+def is_one_line(text: str) -> bool:
+    """Not `isprintable`, which refuses a no-break space and the joiners of many scripts."""
+    return not _CONTROL_OR_BREAK.search(text)
+
+
 def plain(value: str) -> str:
     """Nothing is known of the syntax, so a value may at least not begin a line of its own."""
-    if not value.isprintable():
+    if not is_one_line(value):
         raise ValueError("a value holds a line break or a control character")
     return value
 

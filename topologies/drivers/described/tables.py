@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from onemaster.topologies.activemq.files import read_text
+from onemaster.topologies.drivers.described.escaping import is_one_line
 from onemaster.topologies.errors import SetupError
 
 FORMAT = 1
@@ -53,8 +54,8 @@ class Value:
     def line(self, default: str | None = None) -> str:
         if not self and default is not None:
             return default
-        if not ((text := self.text().strip()) and text.isprintable()):
-            raise self.wrong("one line of printable text, and not empty")
+        if not ((text := self.text().strip()) and is_one_line(text)):
+            raise self.wrong("one line of text, and not empty")
         return text
 
     def number(self, lowest: int, highest: int) -> int:
@@ -119,6 +120,6 @@ def whole_number(text: str) -> int | None:
 def inner_path(text: str, place: Place, folder: str) -> PurePosixPath:
     """A path that stays below a folder of the sandbox."""
     path = PurePosixPath(text)
-    if not (path.parts and text.isprintable()) or path.is_absolute() or ".." in path.parts:
+    if not (path.parts and is_one_line(text)) or path.is_absolute() or ".." in path.parts:
         raise place.error(f"must be a relative path below {folder}, with no '..'")
     return path
