@@ -1,7 +1,7 @@
 """A history, with the views of it that several checks need."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from onemaster.reports import spelling
@@ -60,12 +60,12 @@ class Evidence:
         about = (event for event in self.events if event.id == id and event.dest == dest)
         return [event for event in about if event.event in spelling.MESSAGE_EVENTS]
 
-    def lag_within(self, since: int, until: int) -> int:
-        """For how many microseconds the harness, or some node, was kept off the processor."""
+    def lag_within(self, since: int, until: int, nodes: Collection[str] | None = None) -> int:
+        """For how many microseconds the harness, or one of these nodes or any, was kept off the processor."""
         total, counted_to = 0, since
         for lag in sorted(filter(_is_timed, self.named("harness_lag")), key=began):
             start, end = max(began(lag), counted_to), min(lag.ts, until)
-            if end > start:
+            if end > start and (nodes is None or lag.node is None or lag.node in nodes):
                 total, counted_to = total + end - start, end
         return total
 

@@ -1,6 +1,7 @@
 """Who must serve, who must not, and by when."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from onemaster.reports.checks.check import Violation, seconds
 from onemaster.reports.checks.evidence import Evidence, began
@@ -61,7 +62,19 @@ def keeps_role(evidence: Evidence, promise: Promise) -> Violation | Doubt | None
     # A master can lose its role only through lag that came just before.
     lost_at = min((each.ts for each in (*rivals, *dropped)), default=promise.until)
     margin = promise.event.extra["margin"]
-    if (lag := evidence.lag_within(lost_at - 2 * margin, lost_at)) > margin // 2:
+    since = lost_at - 2 * margin
+    # Another node's lag hints that the store was starved too, unless the master was confirming all the while.
+    beats = [
+        since,
+        *(
+            each.ts
+            for each in evidence.confirmations
+            if each.node in promise.nodes and since < each.ts < lost_at
+        ),
+        lost_at,
+    ]
+    steady = all(later - earlier < margin // 2 for earlier, later in pairwise(beats))
+    if (lag := evidence.lag_within(since, lost_at, promise.nodes if steady else None)) > margin // 2:
         return machine_stalled(lag)
     if rivals:
         return promise.broken(f"{rivals[0].node} took the role from {promise.who}.", *own[:1], rivals[0])

@@ -27,8 +27,8 @@ def admitted(node, seconds):
     return event(seconds + 0.01, "connect", node=node, began=seconds)
 
 
-def lag(start, end):
-    return event(end, "harness_lag", began=start)
+def lag(start, end, **fields):
+    return event(end, "harness_lag", began=start, **fields)
 
 
 @pytest.mark.parametrize(
@@ -66,6 +66,7 @@ def test_takes_over_can_ask_for_one_client():
 
 STILL_SERVES = sent("after", "A", 19, 19.5)
 DROPPED = event(15, "disconnect", node="A", client="p", by="broker")
+STEADY = [sent(f"m{n}", "A", 12 + n / 2, 12.1 + n / 2) for n in range(6)]
 
 
 @pytest.mark.parametrize(
@@ -78,6 +79,9 @@ DROPPED = event(15, "disconnect", node="A", client="p", by="broker")
         ([STILL_SERVES, event(15, "disconnect", node="A", by="client")], True, "pass"),
         ([sent("m", "A", 12, 13), sent("n", "A", 19)], True, "fail"),
         ([STILL_SERVES, DROPPED, lag(13, 14.9)], True, "doubt"),
+        ([STILL_SERVES, DROPPED, lag(13, 14.9, node="B")], True, "doubt"),
+        ([STILL_SERVES, DROPPED, *STEADY, lag(13, 14.9, node="B")], True, "fail"),
+        ([STILL_SERVES, DROPPED, *STEADY, lag(13, 14.9, node="A")], True, "doubt"),
         ([STILL_SERVES, DROPPED, lag(16, 18)], True, "fail"),
         ([], True, "doubt"),
     ],
