@@ -128,7 +128,9 @@ def test_a_value_stays_text_in_a_file(tmp_path, name):
     check()
 
 
-@pytest.mark.parametrize("value", ["", "two words", "a\xa0b\u200d", "$(id); `id` 'x' \"y\" *", "{{ client.port }}"])
+@pytest.mark.parametrize(
+    "value", ["", "two words", "a\xa0b\u200d", "$(id); `id` 'x' \"y\" *", "{{ client.port }}"]
+)
 def test_a_value_is_one_argument_of_a_command(tmp_path, value):
     words = ["{{ settings.x }}", "{% if in_container %}--contained{% endif %}", "last"]
     driver = small_driver(tmp_path, settings={"x": "y"}, command=[*SMALL["command"], *words])
