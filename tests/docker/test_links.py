@@ -107,7 +107,11 @@ def test_a_stall_holds_everything_and_then_passes_it_in_order(wired, direction):
 def test_a_stall_is_not_healed_while_tcp_still_waits_to_send_again(wired, site, direction):
     def backing_off():
         mine = {wired.link.address, Address(*wired.near.getsockname())}
-        return [each for each in site.connections() if each.backing_off and {each.near, each.far} == mine]
+        return [
+            each
+            for each in site.connections({each.host for each in mine})
+            if each.backing_off and {each.near, each.far} == mine
+        ]
 
     source, sink = wired.ends(direction)
     wired.link.impair(LinkFault.STALL)

@@ -34,6 +34,9 @@ def _isolate() -> None:
         done = subprocess.run(command.split(), capture_output=True, text=True)
         if done.returncode:
             raise HarnessError(f"`{command}` failed: {last_words(done.stderr)}")
+    # A small table of connections for each container, where the kernel can, makes listing them quick.
+    with suppress(OSError):
+        Path("/proc/sys/net/ipv4/tcp_child_ehash_entries").write_text("4096")
 
 
 def _start_engine(home: Path) -> "subprocess.Popen[bytes]":

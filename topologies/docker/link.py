@@ -3,10 +3,10 @@
 import socket
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from onemaster.topologies.docker import toxiproxy_api as toxics
-from onemaster.topologies.docker.packet_filter import PacketFilter
+from onemaster.topologies.docker.packet_filter import PacketFilter, Readings
 from onemaster.topologies.docker.site import Site
 from onemaster.topologies.errors import FaultNotFelt, HarnessError
 from onemaster.topologies.ports import Address, accepts_connections
@@ -48,14 +48,14 @@ class PacketLink:
     def impair(self, fault: LinkFault, direction: Direction = Direction.BOTH) -> None:
         if not self.replies:
             raise HarnessError(f"{self._name} has never carried a reply, so a {fault} would break nothing")
-        self._state.fault, self._state.filtered = fault, True
-        self._state.since = time.monotonic()
+        # A silent connection is cut off even if it says nothing. Asked first, so as not to prolong the fault.
+        felt = fault is LinkFault.CUT or bool(self._board.peers(self._port))
+        self._state = replace(
+            self._state, fault=fault, filtered=True, felt_at_once=felt, since=time.monotonic()
+        )
         self._filter.impair(fault, direction)
-        peers = self._board.peers(self._port)
-        # A silent connection is cut off even if it says nothing.
-        self._state.felt_at_once = fault is LinkFault.CUT or bool(peers)
         if fault is LinkFault.CUT and direction is Direction.BOTH:
-            self._board.reset(self._port, peers)
+            self._board.reset(self._port, self._board.peers(self._port))
         self._verify_obstructed(fault)
 
     def delay(self, seconds: float) -> None:
@@ -80,9 +80,12 @@ class PacketLink:
         return lambda: bool(self._filter.read().broken)
 
     def heal(self) -> None:
-        unfelt = self._unfelt_fault()
         if self._state.filtered:
-            self._lift_the_filter()
+            self._filter.refuse_the_broken()  # first, because the fault lasts until this
+        readings = self._filter.read()
+        unfelt = self._unfelt_fault(readings)
+        if self._state.filtered:
+            self._mend_connections(readings)
         if self._state.poisoned:
             self._board.toxiproxy.remove_toxics(self._port)
         self._state = _State()
@@ -108,22 +111,17 @@ class PacketLink:
         self._state.poisoned = toxic.type, before.requests + before.replies
         self._board.toxiproxy.add_toxic(self._port, toxic, direction)
 
-    def _unfelt_fault(self) -> str | None:
-        if self._state.fault:
-            return (
-                None
-                if self._state.felt_at_once or self._filter.read().met - {self._state.probe}
-                else self._state.fault
-            )
-        if self._state.poisoned:
-            (name, before), now = self._state.poisoned, self._filter.read()
-            return None if now.requests + now.replies > before else name
+    def _unfelt_fault(self, readings: Readings) -> str | None:
+        state = self._state
+        if state.fault:
+            return None if state.felt_at_once or readings.met - {state.probe} else state.fault
+        if state.poisoned:
+            name, before = state.poisoned
+            return None if readings.requests + readings.replies > before else name
         return None
 
-    def _lift_the_filter(self) -> None:
+    def _mend_connections(self, readings: Readings) -> None:
         # A stream with a hole in it can never go on, and TCP would fill the hole.
-        self._filter.refuse_the_broken()
-        readings = self._filter.read()
         self._board.reset(self._port, readings.broken)
         self._filter.clear()
         if self._state.fault is LinkFault.STALL:
@@ -135,7 +133,7 @@ class PacketLink:
         def backing_off() -> list[str]:
             return [
                 f"{each.near} to {each.far}"
-                for each in self._site.connections()
+                for each in self._site.connections({each.host for each in (self.address, *peers)})
                 if each.backing_off
                 and self.address in (each.near, each.far)
                 and peers & {each.near, each.far}

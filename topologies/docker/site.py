@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from collections.abc import Collection
 from contextlib import ExitStack
 
 from onemaster.topologies.docker.building import ensure_image
@@ -66,10 +67,11 @@ class Site:
         self._server.start()
         return self._server
 
-    def connections(self) -> list[Connection]:
-        """Of this process's namespace, and of every container's."""
-        pids = [os.getpid(), *(each.pid for each in (self.switchboard.container, *self._seats.values()))]
-        return [connection for pid in pids for connection in connections(pid)]
+    def connections(self, hosts: Collection[str]) -> list[Connection]:
+        """Those of the hosts with these addresses. Each listing walks a large table of the kernel's."""
+        pids = {each.address: each.pid for each in (self.switchboard.container, *self._seats.values())}
+        pids[self.gateway] = os.getpid()
+        return [connection for host in hosts for connection in connections(pids[host])]
 
     def close(self) -> None:
         self._cleanup.close()

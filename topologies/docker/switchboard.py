@@ -45,7 +45,7 @@ class Switchboard:
 
     def reset(self, port: int, peers: Collection[Address]) -> None:
         """End those connections as a reset does: both sides hear of it, and what is unsent is dropped."""
-        if not (doomed := self.peers(port) & set(peers)):
+        if not peers or not (doomed := self.peers(port) & set(peers)):
             return
         chosen = " or ".join(f"dst {peer}" for peer in doomed)
         self.console.run(
