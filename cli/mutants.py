@@ -9,7 +9,7 @@ from pathlib import Path
 from onemaster.broker_ref.mutants import MUTANTS
 from onemaster.cli.outcome import INCONCLUSIVE, PASSED, VIOLATION, print_json, refuse
 from onemaster.fixtures.running.matrix import Quarry, Tally, hunt, out_of_reach
-from onemaster.fixtures.running.options import MAX_REPEAT, new_run_folder
+from onemaster.fixtures.running.options import MAX_REPEAT, RUNTIMES, new_run_folder
 from onemaster.topologies.errors import SetupError
 
 
@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("names", nargs="*", metavar="MUTANT", help="only these (default: all)")
     add("--repeat", type=int, default=1, metavar="N", help="run each N times")
+    add("--runtime", choices=RUNTIMES, help="where the nodes run")
     add("--time-scale", metavar="X", help="multiply every period and deadline, for a slow machine")
     add("--run-dir", type=Path, metavar="DIR", help="holds a run folder per mutant (default: below runs/)")
     add("--json", action="store_true", help="print the result as JSON")
@@ -31,7 +32,8 @@ def run(arguments: argparse.Namespace) -> int:
     quarries = [Quarry(each.name, each.topology, each.requirement, each.check) for each in chosen]
     folder = arguments.run_dir or new_run_folder()
     options = [] if arguments.time_scale is None else [f"--time-scale={arguments.time_scale}"]
-    not_run = {each: tally for each in quarries if (tally := out_of_reach(each))}
+    options += [f"--runtime={arguments.runtime}"] if arguments.runtime else []
+    not_run = {each: tally for each in quarries if (tally := out_of_reach(each, arguments.runtime))}
     hunted = hunt([each for each in quarries if each not in not_run], arguments.repeat, folder, options)
     tallies = []
     try:
@@ -49,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
     if any(tally.caught < tally.runs for tally in tallies):
         return VIOLATION
     # As with --topology=all, a topology that cannot run here counts only if it was asked for by name.
-    excused = 0 if arguments.names else len(not_run)
+    excused = 0 if arguments.names or arguments.runtime == "docker" else len(not_run)
     return PASSED if sum(not tally.runs for tally in tallies) == excused else INCONCLUSIVE
 
 
