@@ -13,6 +13,7 @@ LOCK_INTERVAL = "lockAcquireSleepInterval"
 # Linux renews an idle lease no sooner than every 5 s, so a shorter one would end with no fault at all.
 NFS_LEASE_SECONDS = 10
 _LONGEST_NFS_LEASE = 120  # that nfs-ganesha accepts
+_GUEST_SLOWNESS = 4  # a start is mostly system calls and page faults, which user-mode Linux emulates
 
 
 class Store(Enum):
@@ -61,7 +62,7 @@ class Timings:
         if self.topology is not SHARED_NFS:
             return self
         # The server counts in whole seconds, and looks for ended leases twice in each.
-        return replace(self, silence=1.5 * nfs_lease(self.scale) + 1)
+        return replace(self, silence=1.5 * nfs_lease(self.scale) + 1, startup=_GUEST_SLOWNESS * self.startup)
 
     @property
     def handover(self) -> float:

@@ -103,8 +103,10 @@ class Machine:
         self.container.kill()
 
     def await_server(self) -> None:
+        """Until then the outage goes on, and no delay is the broker's."""
         if self.powered:
             self.order("reach", seconds=PATIENCE_SECONDS)
+            self.order("await_blocked_calls", seconds=PATIENCE_SECONDS)
 
     def order(self, name: str, **arguments: object) -> Any:
         return self._agent.order(name, **arguments)

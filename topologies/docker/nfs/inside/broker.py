@@ -1,16 +1,27 @@
 """The broker's processes in a guest. Each signal returns only once it has taken hold."""
 
-import glob
 import os
+import re
 import signal
 import subprocess
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 from onemaster.topologies.docker.nfs.inside.orders import Failure, wait_until
 from onemaster.topologies.docker.nfs.inside.places import BROKER_LOG
+
+_STATUS = re.compile(rb"^State:\t(\w).*^voluntary_ctxt_switches:\t(\d+)", re.MULTILINE | re.DOTALL)
+
+
+class _Thread(NamedTuple):
+    state: str
+    sleeps: int
+
+
+_GONE = _Thread("gone", 0)
 
 
 class Broker:
@@ -22,7 +33,7 @@ class Broker:
         self._clock_offset = 0.0
 
     def orders(self) -> list[Callable[..., object]]:
-        return [self.start, self.terminate, self.kill, self.pause, self.resume]
+        return [self.start, self.terminate, self.kill, self.pause, self.resume, self.await_blocked_calls]
 
     def start(self, command: list[str], environment: dict[str, str], folder: str, skew: float) -> None:
         if skew != self._clock_offset:
@@ -59,6 +70,15 @@ class Broker:
         os.killpg(self._group, signal.SIGCONT)
         wait_until(lambda: "T" not in self._thread_states(), "the broker to wake")
 
+    def await_blocked_calls(self, seconds: float) -> None:
+        """A call that met an outage sleeps out the NFS client's back-off, even when new ones get through."""
+        blocked = {thread: seen for thread in self._threads() if (seen := _look_at(thread)).state == "D"}
+        wait_until(
+            lambda: all(_look_at(thread) != seen for thread, seen in blocked.items()),
+            "the broker's blocked calls to go on",
+            seconds,
+        )
+
     def _report_end(self, process: "subprocess.Popen[bytes]", ended: threading.Event) -> None:
         code = process.wait()
         # As in a container, what it started ends with it. Its orphans are this process's, as init.
@@ -72,17 +92,23 @@ class Broker:
         ended.set()
 
     def _thread_states(self) -> set[str]:
-        states: set[str] = set()
-        for process in filter(str.isdigit, os.listdir("/proc")):
+        return {_look_at(thread).state for thread in self._threads()} - {"Z", _GONE.state}
+
+    def _threads(self) -> list[str]:
+        threads = []
+        for process in filter(str.isdigit, os.listdir("/proc")) if self._group else ():
             with suppress(OSError):  # it has just ended
                 if os.getpgid(int(process)) == self._group:
-                    states.update(map(_state_in, glob.glob(f"/proc/{process}/task/*/stat")))
-        return states - {"Z", ""}
+                    threads += (
+                        f"/proc/{process}/task/{each}" for each in os.listdir(f"/proc/{process}/task")
+                    )
+        return threads
 
 
-def _state_in(stat: str) -> str:
+def _look_at(thread: str) -> _Thread:
     try:
-        with open(stat, "rb", buffering=0) as file:
-            return file.read(512).rpartition(b") ")[2][:1].decode()
+        with open(f"{thread}/status", "rb", buffering=0) as file:
+            found = _STATUS.search(file.read(4096))
     except OSError:
-        return ""
+        return _GONE
+    return _Thread(found[1].decode(), int(found[2])) if found else _GONE

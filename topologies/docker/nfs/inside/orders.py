@@ -37,7 +37,7 @@ def wait_until(reached: Callable[[], bool], what: str, seconds: float = _PATIENC
     while not reached():
         if time.monotonic() > deadline:
             raise Failure(f"waited {seconds:.0f} s for {what}")
-        time.sleep(0.01)
+        time.sleep(0.02)
 
 
 def _answer(connection: socket.socket, secret: str, orders: Mapping[str, Callable[..., object]]) -> None:
