@@ -1,7 +1,12 @@
+import json
+
 import pytest
 
+from onemaster.cli import mutants
+from onemaster.cli.main import main
 from onemaster.fixtures.running.matrix import Quarry, tally
 from onemaster.reports.results import ScenarioResult
+from onemaster.topologies.docker import runtime
 
 QUARRY = Quarry("bug", "lease-db", "MSG-3", "no_loss")
 
@@ -35,3 +40,15 @@ def test_anything_but_the_named_check_is_a_miss(second, reason):
 def test_a_skipped_mutant_was_not_run():
     result = tally(QUARRY, 5, [scenario(1, "skipped", reason="needs FUSE")])
     assert (result.runs, result.reason) == (0, "needs FUSE")
+
+
+@pytest.mark.parametrize(("names", "code"), [([], 0), (["locks-only-the-lock-file"], 3)])
+def test_with_no_engine_the_nfs_mutant_is_named_as_not_run(monkeypatch, capsys, tmp_path, names, code):
+    on_nfs = {name: each for name, each in mutants.MUTANTS.items() if each.topology == "shared-nfs"}
+    monkeypatch.setattr(mutants, "MUTANTS", on_nfs)
+    monkeypatch.setattr(runtime, "why_no_engine", lambda: "needs a Docker engine")
+
+    assert main(["mutants", *names, "--json", f"--run-dir={tmp_path}"]) == code
+
+    (only,) = json.loads(capsys.readouterr().out)["mutants"]
+    assert (only["runs"], only["reason"]) == (0, "shared-nfs needs a Docker engine")

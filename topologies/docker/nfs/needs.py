@@ -1,6 +1,7 @@
 """What shared-nfs needs, beyond a Docker engine."""
 
 import os
+import tempfile
 
 from onemaster.topologies.docker.nfs.mount_options import conflict
 from onemaster.topologies.docker.recipes import IMAGE_FILES, PLATFORMS, Recipe
@@ -35,4 +36,6 @@ def why_no_nfs(layout: Layout) -> str | None:
         return f"needs an x86-64 machine for user-mode Linux, and this one is {processor}"
     if not os.path.exists(TUN):
         return f"needs {TUN} for its hosts' network: as root, run `modprobe tun`"
+    if (scratch := os.path.realpath(tempfile.gettempdir())).split("/")[1] in ("dev", "run"):
+        return f"needs a temporary folder that its hosts can see, and not {scratch}: set TMPDIR=/tmp"
     return conflict(layout.nfs)

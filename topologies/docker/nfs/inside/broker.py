@@ -95,7 +95,7 @@ class Broker:
         return {_look_at(thread).state for thread in self._threads()} - {"Z", _GONE.state}
 
     def _threads(self) -> list[str]:
-        threads = []
+        threads: list[str] = []
         for process in filter(str.isdigit, os.listdir("/proc")) if self._group else ():
             with suppress(OSError):  # it has just ended
                 if os.getpgid(int(process)) == self._group:

@@ -32,7 +32,7 @@ class Volume:
         else:
             run("modprobe", "nfsv4")
         source = f"{self._server}:{EXPORT}"
-        run("mount.nfs", source, self._folder, "-n", "-o", f"{options},retry=0")
+        run("mount.nfs", source, self._folder, "-n", "-o", f"{options},retry=1")
         with open("/proc/mounts") as mounts:
             return next(line.split()[3] for line in mounts if line.startswith(source))
 
