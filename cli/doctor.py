@@ -10,6 +10,7 @@ from onemaster.topologies import java
 from onemaster.topologies.catalog import TOPOLOGIES
 from onemaster.topologies.docker.engine import engine_host, why_no_engine
 from onemaster.topologies.docker.private_engine import why_no_private_engine
+from onemaster.topologies.drivers.activemq.installation import find_installation
 from onemaster.topologies.errors import SetupError
 from onemaster.topologies.local import faketime, mysql_install
 from onemaster.topologies.local.faulty_disk import why_no_fuse
@@ -46,13 +47,14 @@ def run(arguments: argparse.Namespace) -> int:
             not no_private,
             no_private or "root and its tools are there",
         ),
+        _part("ActiveMQ", "--broker=activemq", _activemq, ""),
         _part(
             "PySpark",
             "onemaster audit",
             lambda: _version("pyspark"),
             "pip install '.[audit]' in the checkout",
         ),
-        _part("Java", "onemaster audit", java.find_java, _ON_FIRST_USE.format("a JDK")),
+        _part("Java", "onemaster audit, ActiveMQ", java.find_java, _ON_FIRST_USE.format("a JDK")),
         _part("allure-pytest", "--alluredir", lambda: _version("allure-pytest"), "pip install allure-pytest"),
     ]
     obstacles = {name: Runtimes(None).missing(topology, Layout()) for name, topology in TOPOLOGIES.items()}
@@ -82,6 +84,11 @@ def _part(name: str, needed_for: str, find: Callable[[], object], advice: str) -
 def _database() -> str | None:
     program = mysql_install.find_mysql()
     return f"{program.version}, {program.path}" if program else None
+
+
+def _activemq() -> str:
+    installation = find_installation()
+    return f"{installation.version}, {installation.home}"
 
 
 def _version(distribution: str) -> str | None:

@@ -11,6 +11,7 @@ from onemaster.topologies.catalog import (
     KEEP_ALIVE,
     LOCK_INTERVAL,
     PURE,
+    SHARED_FILE,
     Settings,
     Store,
     Timings,
@@ -18,6 +19,7 @@ from onemaster.topologies.catalog import (
 )
 from onemaster.topologies.drivers.activemq import settings as known
 from onemaster.topologies.drivers.activemq.advice import advise
+from onemaster.topologies.drivers.activemq.class_archive import ClassArchive
 from onemaster.topologies.drivers.activemq.configuration import Configuration, session_seconds
 from onemaster.topologies.drivers.activemq.database_jars import install_database_jars
 from onemaster.topologies.drivers.activemq.installation import Installation
@@ -68,6 +70,8 @@ class ActiveMqDriver(Driver):
         if topology.store is Store.DATABASE and not self._installation.database_jars:
             say("installing a JDBC driver and a connection pool into the user's cache, once")
             install_database_jars()
+        settings = self.default_settings(SHARED_FILE, 1)
+        ClassArchive(self._installation, self._java).ensure(lambda plan: self._launch(plan, settings))
 
     def software(self) -> Software:
         return Software(Platform.JAVA, tuple(dict.fromkeys(jar.parent for jar in self._installation.jars)))
@@ -101,14 +105,7 @@ class ActiveMqDriver(Driver):
             create_tables(self._jvm, plan.database)
             self._schemas.add(plan.database.schema)
         self._jmx.forget(plan.status)
-        agent = self._jmx.agent_beans(plan.status, plan.private_folder)
-        xml = Configuration(self._installation, plan, settings).as_xml(agent)
-        program = "java" if plan.in_container else str(self._java)
-        return [
-            program,
-            *agent_flags(plan.status),
-            *java_arguments(self._installation, plan.private_folder, xml),
-        ]
+        return self._launch(plan, settings)
 
     def role(self, plan: NodePlan, output: Callable[[], str]) -> RoleReport | None:
         if (slave := self._jmx.slave(plan.status)) is None:
@@ -127,6 +124,17 @@ class ActiveMqDriver(Driver):
     def close(self) -> None:
         if "_jvm" in vars(self):
             self._jvm.close()
+
+    def _launch(self, plan: NodePlan, settings: Settings) -> list[str]:
+        agent = self._jmx.agent_beans(plan.status, plan.private_folder)
+        xml = Configuration(self._installation, plan, settings).as_xml(agent)
+        here = (
+            []
+            if plan.in_container
+            else [str(self._java), *ClassArchive(self._installation, self._java).flags]
+        )
+        arguments = java_arguments(self._installation, plan.private_folder, xml)
+        return [*(here or ["java"]), *agent_flags(plan.status), *arguments]
 
     @cached_property
     def _java(self) -> Path:
