@@ -1,6 +1,8 @@
 """Known violations. They leave a verdict as it is, and change only whether the gate is red."""
 
 import difflib
+import itertools
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +11,9 @@ from typing import Any
 from onemaster.reports.toml_files import TomlError, lower_keys, read_toml
 
 EXPECTATIONS_FORMAT = 1
+MAX_COMBINATIONS = 1000
 _REQUIRED = ("requirement", "topology", "check", "when", "reason")
+_LISTS = ("requirement", "topology", "check")
 _KEYS = (*_REQUIRED, "scenario")
 
 
@@ -73,11 +77,23 @@ def _entries(
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         raise ExpectationsError(f"{path}: begin each entry with [[expect]], in double brackets")
     valid = {**choices, "when": ("always", "sometimes")}
-    return [_entry(entry, valid, f"{path}: entry {number}") for number, entry in enumerate(entries, start=1)]
+    places = ((entry, f"{path}: entry {number}") for number, entry in enumerate(entries, start=1))
+    return [
+        _entry(each, valid, place)
+        for entry, place in places
+        for each in _spread(lower_keys(entry, place), place)
+    ]
 
 
-def _entry(written: Mapping[str, Any], valid: Mapping[str, Collection[str]], place: str) -> Expectation:
-    entry = lower_keys(written, place)
+def _spread(entry: Mapping[str, Any], place: str) -> list[dict[str, Any]]:
+    """An entry with lists stands for one of each combination."""
+    lists = {key: value for key in _LISTS if isinstance(value := entry.get(key), list) and value}
+    if math.prod(map(len, lists.values())) > MAX_COMBINATIONS:
+        raise ExpectationsError(f"{place}: its lists make more than {MAX_COMBINATIONS} combinations")
+    return [{**entry, **dict(zip(lists, each, strict=True))} for each in itertools.product(*lists.values())]
+
+
+def _entry(entry: Mapping[str, Any], valid: Mapping[str, Collection[str]], place: str) -> Expectation:
     for key, value in entry.items():
         if key not in _KEYS:
             raise ExpectationsError(f"{place}: unknown key {key!r}. Choose from: {', '.join(_KEYS)}")

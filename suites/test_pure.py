@@ -246,7 +246,7 @@ def test_slave_with_a_partial_copy_does_not_take_over(cluster: Cluster, traffic:
     with slave.serving_no_one():
         with slave.store_link.choked_after(256 * 1024) as await_choke:
             slave.start()
-            await_choke()
+            await_choke(or_until=lambda: (role := slave.role()) and role.in_sync)  # some copy nothing
             master.kill()
         cluster.watch(cluster.timings.handover + cluster.timings.scale)
 

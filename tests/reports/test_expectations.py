@@ -79,3 +79,25 @@ def test_an_entry_can_name_a_scenario_or_one_variant(scenario, covered):
     entry = Expectation("DB-3", "db-lock", "no_loss", "always", "why", scenario)
     assert entry.covers("DB-3", "db-lock", "test_x[cut]") == covered
     assert not entry.covers("DB-1", "db-lock", "test_x[cut]")
+
+
+def test_lists_stand_for_each_combination(tmp_path):
+    entry = ENTRY.replace('"DB-1"', '["DB-1", "db-3"]').replace(
+        '"single_master"', '["single_master", "no_loss"]'
+    )
+    assert [(each.requirement, each.check) for each in read(tmp_path, entry)] == [
+        ("DB-1", "single_master"),
+        ("DB-1", "no_loss"),
+        ("DB-3", "single_master"),
+        ("DB-3", "no_loss"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("written", "words"),
+    [("[]", "must be text"), ('["DB-1", 2]', "must be text"), (str(["DB-1"] * 1001), "more than 1000")],
+    ids=["empty", "mixed", "long"],
+)
+def test_a_wrong_list_is_refused(tmp_path, written, words):
+    with pytest.raises(ExpectationsError, match=f"entry 1: .*{words}"):
+        read(tmp_path, ENTRY.replace('"DB-1"', written))
