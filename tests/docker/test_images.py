@@ -1,4 +1,5 @@
 import secrets
+import shutil
 
 import pytest
 
@@ -45,6 +46,19 @@ def test_an_ordinary_base_image_is_built_on(recipe, monkeypatch):
     monkeypatch.delenv(PRIVATE_VARIABLE, raising=False)
     monkeypatch.setenv(building.BASE_VARIABLE, base)
     assert word_in(building.ensure_image(recipe)) == "one more\n"
+
+
+@pytest.mark.skipif(not shutil.which("mmdebstrap"), reason="needs mmdebstrap")
+def test_debian_is_bootstrapped_if_no_registry_answers_unless_a_base_was_named(recipe, monkeypatch):
+    nowhere, news = "127.0.0.1:1/debian:none", []
+    monkeypatch.delenv(PRIVATE_VARIABLE, raising=False)
+    monkeypatch.setenv(building.BASE_VARIABLE, nowhere)
+    with pytest.raises(SetupError, match=building.BASE_VARIABLE):
+        building.ensure_image(recipe)
+    monkeypatch.delenv(building.BASE_VARIABLE)
+    monkeypatch.setattr(building, "_USUAL_BASE", nowhere)
+    assert word_in(building.ensure_image(recipe, news.append)) == "one"
+    assert "bootstrapped instead" in " ".join(news)
 
 
 def test_a_failed_build_says_why(recipe):

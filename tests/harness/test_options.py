@@ -10,7 +10,7 @@ from support.suite_runs import SUITES, environment, onemaster, run_pytest
     ("options", "words"),
     [
         ("--topology=lease", ["'lease'", "lease-db, db-lock, shared-file"]),
-        ("--topology=shared-nfs", ["shared-nfs needs", "Choose from: lease-db"]),
+        ("--topology=shared-nfs --runtime=local", ["shared-nfs needs", "Choose from: lease-db"]),
         ("--runtime=cloud", ["'cloud'", "Choose from: local"]),
         ("--broker=kafka", ["'kafka'", "Choose from: reference"]),
         ("--requirement=DB-99", ["'DB-99'", "LEASE", "DB-5"]),
@@ -29,7 +29,7 @@ from support.suite_runs import SUITES, environment, onemaster, run_pytest
     ],
 )
 def test_a_wrong_option_gets_one_message_before_anything_starts(tmp_path, options, words):
-    run = run_pytest(SUITES, tmp_path, options)
+    run = run_pytest(SUITES, tmp_path, *options.split(" "))
     assert run.code == pytest.ExitCode.USAGE_ERROR
     (message,) = run.output.strip().splitlines()
     assert all(word in message for word in words), message
