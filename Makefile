@@ -8,10 +8,10 @@ WITH_ENGINE := $(BIN)/python -m onemaster.topologies.docker
 .PHONY: conformance conformance-docker test test-docker lint mutants clean
 
 conformance: .venv/suite.installed
-	$(BIN)/pytest suites/ --topology=lease-db $(ARGS)
+	$(BIN)/pytest suites/ $(if $(findstring --broker-config,$(ARGS)),,--topology=lease-db) $(ARGS)
 
 conformance-docker: .venv/suite.installed
-	$(WITH_ENGINE) $(BIN)/pytest suites/ --runtime=docker $(if $(findstring --topology,$(ARGS)),,--topology=lease-db) $(ARGS)
+	$(WITH_ENGINE) $(BIN)/pytest suites/ --runtime=docker $(if $(findstring --topology,$(ARGS))$(findstring --broker-config,$(ARGS)),,--topology=lease-db) $(ARGS)
 
 test-docker: .venv/dev.installed
 	$(WITH_ENGINE) --all-images $(BIN)/pytest tests/docker $(ARGS)
