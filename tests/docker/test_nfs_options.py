@@ -3,7 +3,7 @@
 import pytest
 
 from onemaster.topologies.docker.nfs.mount_options import conflict, options_for, parse_mount_options
-from onemaster.topologies.docker.nfs.needs import nfs_recipe
+from onemaster.topologies.docker.nfs.needs import nfs_recipe, why_no_nfs
 from onemaster.topologies.drivers.driver import Platform, Software
 from onemaster.topologies.errors import SetupError
 from onemaster.topologies.runtime import Layout, NfsMount, Volume
@@ -39,7 +39,7 @@ def test_a_wrong_mount_option_is_refused_with_the_choices(text, words):
         (Layout(nfs=NfsMount(3, ("noac",))), "vers=3,noac"),
         (Layout(nfs=NfsMount(4, ("soft", "nfsvers=4.2", "timeo=20"))), "vers=4.2,soft,timeo=20"),
         (Layout(nfs=NfsMount(None, ("vers=3",))), "vers=3"),
-        (Layout(volume=Volume.LOCAL_LOCKS), "vers=4.1,local_lock=all"),
+        (Layout(volume=Volume.LOCAL_LOCKS, nfs=NfsMount(3)), "vers=3,local_lock=all"),
     ],
 )
 def test_the_version_is_the_users_or_else_the_scenarios(layout, mounted):
@@ -52,6 +52,10 @@ def test_a_scenario_of_the_other_version_skips(tmp_path):
     )
     assert run.scenario()["verdict"] == "skipped"
     assert "needs NFSv4" in run.scenario()["reason"]
+
+
+def test_local_locks_are_not_promised_on_nfsv4():
+    assert "nfs_version=3" in why_no_nfs(Layout(volume=Volume.LOCAL_LOCKS))
 
 
 def test_mount_options_need_the_topology(tmp_path):

@@ -3,11 +3,11 @@
 import os
 import tempfile
 
-from onemaster.topologies.docker.nfs.mount_options import conflict
+from onemaster.topologies.docker.nfs.mount_options import conflict, version_of
 from onemaster.topologies.docker.recipes import IMAGE_FILES, PLATFORMS, Recipe
 from onemaster.topologies.drivers.driver import Software
 from onemaster.topologies.errors import SetupError
-from onemaster.topologies.runtime import Layout
+from onemaster.topologies.runtime import Layout, Volume
 
 TUN = "/dev/net/tun"
 
@@ -38,4 +38,6 @@ def why_no_nfs(layout: Layout) -> str | None:
         return f"needs {TUN} for its hosts' network: as root, run `modprobe tun`"
     if (scratch := os.path.realpath(tempfile.gettempdir())).split("/")[1] in ("dev", "run"):
         return f"needs a temporary folder that its hosts can see, and not {scratch}: set TMPDIR=/tmp"
+    if layout.volume is Volume.LOCAL_LOCKS and version_of(layout.nfs) != "3":
+        return "needs @layout(nfs_version=3) for local locks, because an NFSv4 mount ignores local_lock"
     return conflict(layout.nfs)
