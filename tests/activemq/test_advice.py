@@ -41,7 +41,8 @@ def test_the_setting_behind_a_failure_is_named(activemq, topology, requirement, 
 
 @pytest.mark.parametrize("topology", [SHARED_FILE, LEASE_DB], ids=lambda each: each.name)
 def test_no_default_is_blamed(activemq, topology):
-    assert [id for id in REQUIREMENTS if advice(activemq, topology, id)] == []
+    ids = [id for id, requirement in REQUIREMENTS.items() if requirement.applies_to(topology)]
+    assert [id for id in ids if advice(activemq, topology, id)] == []
 
 
 def test_a_setting_is_not_blamed_for_a_failure_that_it_cannot_cause(activemq):
