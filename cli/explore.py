@@ -71,6 +71,7 @@ def _deck(arguments: argparse.Namespace) -> Deck:
     driver = broker.open()
     if obstacle := driver.cannot_run(topology) or runtime.missing(topology, Layout()):
         raise SetupError(f"--topology: {topology.name} {obstacle}")
+    driver.validate([topology])
     for remark in broker.remarks:
         _say(shown(remark))
     breakable = Layout(volume=Volume.BREAKABLE)
