@@ -39,6 +39,23 @@ def small_server_options(data: object, *, mariadb: bool) -> list[str]:
     return [*options, "--loose-mysqlx=OFF", "--loose-innodb-redo-log-capacity=16M"]
 
 
+def connect(
+    address: Address, user: str, password: str, schema: str | None = None
+) -> "pymysql.Connection[pymysql.cursors.DictCursor]":
+    return pymysql.connect(
+        host=address.host,
+        port=address.port,
+        user=user,
+        password=password,
+        database=schema,
+        autocommit=True,
+        ssl_disabled=True,
+        connect_timeout=_PATIENCE_SECONDS,
+        read_timeout=_PATIENCE_SECONDS,
+        cursorclass=pymysql.cursors.DictCursor,
+    )
+
+
 class SqlServer(ABC):
     def __init__(self, address: Address, password: str | None, server_id: int | None, *, mariadb: bool):
         """A `server_id` turns on the binary log, for replication."""
@@ -94,17 +111,7 @@ class SqlServer(ABC):
 
     def query(self, statement: str, *values: object) -> list[dict[str, Any]]:
         try:
-            connection = pymysql.connect(
-                host=self.address.host,
-                port=self.address.port,
-                user=USER,
-                password=self.password,
-                autocommit=True,
-                ssl_disabled=True,
-                connect_timeout=_PATIENCE_SECONDS,
-                read_timeout=_PATIENCE_SECONDS,
-                cursorclass=pymysql.cursors.DictCursor,
-            )
+            connection = connect(self.address, USER, self.password)
             with connection, connection.cursor() as cursor:
                 cursor.execute(statement, values or None)
                 return list(cursor.fetchall())

@@ -128,13 +128,12 @@ class ActiveMqDriver(Driver):
     def _launch(self, plan: NodePlan, settings: Settings) -> list[str]:
         agent = self._jmx.agent_beans(plan.status, plan.private_folder)
         xml = Configuration(self._installation, plan, settings).as_xml(agent)
-        here = (
-            []
-            if plan.in_container
-            else [str(self._java), *ClassArchive(self._installation, self._java).flags]
-        )
+        if plan.in_container:
+            program = ["java"]
+        else:
+            program = [str(self._java), *ClassArchive(self._installation, self._java).flags]
         arguments = java_arguments(self._installation, plan.private_folder, xml)
-        return [*(here or ["java"]), *agent_flags(plan.status), *arguments]
+        return [*program, *agent_flags(plan.status), *arguments]
 
     @cached_property
     def _java(self) -> Path:

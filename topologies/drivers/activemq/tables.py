@@ -8,8 +8,7 @@ import pymysql
 from onemaster.topologies.drivers.activemq.jvm import Jvm
 from onemaster.topologies.drivers.driver import DatabaseLogin
 from onemaster.topologies.errors import HarnessError
-
-_PATIENCE_SECONDS = 60
+from onemaster.topologies.sql_server import connect
 
 
 def create_tables(jvm: Jvm, login: DatabaseLogin) -> None:
@@ -18,17 +17,7 @@ def create_tables(jvm: Jvm, login: DatabaseLogin) -> None:
     statements = store.Statements()
     store.adapter.MySqlJDBCAdapter().setStatements(statements)
     try:
-        connection = pymysql.connect(
-            host=login.address.host,
-            port=login.address.port,
-            user=login.user,
-            password=login.password,
-            database=login.schema,
-            autocommit=True,
-            ssl_disabled=True,
-            connect_timeout=_PATIENCE_SECONDS,
-            read_timeout=_PATIENCE_SECONDS,
-        )
+        connection = connect(login.address, login.user, login.password, login.schema)
         with connection, connection.cursor() as cursor:
             for statement in statements.getCreateSchemaStatements():
                 cursor.execute(statement)
