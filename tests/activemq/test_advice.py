@@ -6,7 +6,7 @@ from onemaster.topologies.catalog import DB_LOCK, LEASE_DB, SHARED_FILE
 
 def advice(driver, topology, requirement, **settings):
     driver.prepare(topology, print)
-    in_force = {**driver.default_settings(topology, 1), **driver.settings_for(requirement), **settings}
+    in_force = driver.default_settings(topology, 1) | driver.settings_for(requirement, topology) | settings
     return driver.advice(topology, requirement, in_force)
 
 

@@ -45,6 +45,14 @@ def test_a_paused_master_confirms_after_its_lease(tmp_path):
     assert "single_master" in checks(run.scenario()), run.output
 
 
+def test_a_schedule_reaches_that_window_too(tmp_path):
+    """Neither the scheduler's file lock nor the successor's rows may hide it."""
+    pause = 'topology="lease-db"\n[[fault]]\nkind="pause"\nat=0\nlasts=12\n'
+    (schedule := tmp_path / "pause.toml").write_text(pause)
+    run = run_pytest(SUITES, tmp_path, "--broker=activemq", f"--schedules={schedule}")
+    assert "single_master" in checks(run.scenario()), run.output
+
+
 @pytest.mark.parametrize(("period", "code"), [(0, 1), (1000, 0)], ids=["unsafe", "mended"])
 def test_a_users_file_is_judged_and_nothing_that_it_names_is_touched(tmp_path, period, code):
     (store := tmp_path / "production").mkdir()

@@ -98,9 +98,13 @@ class Driver(Protocol):
     def default_settings(self, topology: Topology, scale: float) -> Settings:
         """The safest settings, with short periods."""
 
-    def settings_for(self, requirement: str) -> Settings:
+    def settings_for(self, requirement: str, topology: Topology) -> Settings:
         """What the broker needs turned on for that requirement alone."""
         return {}
+
+    def has_scheduler(self, settings: Settings) -> bool:
+        """Whether these settings leave scheduled delivery on, in a broker that has it."""
+        return True
 
     def timings(self, topology: Topology, settings: Settings, scale: float) -> Timings: ...
 

@@ -79,8 +79,11 @@ class ActiveMqDriver(Driver):
     def default_settings(self, topology: Topology, scale: float) -> Settings:
         return known.safest_settings(topology, scale)
 
-    def settings_for(self, requirement: str) -> Settings:
-        return known.FOR_ONE_REQUIREMENT.get(requirement, {})
+    def settings_for(self, requirement: str, topology: Topology) -> Settings:
+        return known.settings_for(requirement, topology)
+
+    def has_scheduler(self, settings: Settings) -> bool:
+        return settings.get("schedulerSupport") == "true"
 
     def timings(self, topology: Topology, settings: Settings, scale: float) -> Timings:
         return Timings(

@@ -109,13 +109,14 @@ KNOBS = {
 }
 
 
-FOR_ONE_REQUIREMENT: dict[str, Settings] = {
+def settings_for(requirement: str, topology: Topology) -> Settings:
     # Off elsewhere, because the file lock of the scheduler's store would stand in for the lock under test.
-    **{id: {"schedulerSupport": "true"} for id in ("MSG-5", "FILE-4", "SCHEDULE-1")},
+    if requirement in ("MSG-5", "FILE-4") or (requirement == "SCHEDULE-1" and topology not in _JDBC):
+        return {"schedulerSupport": "true"}
     # With checks of the lock file, two masters take turns, and the hazard shows only as a broken store.
-    "FILE-2": {KEEP_ALIVE: "0"},
-    "PURE-10": {"waitForSlave": "false"},
-}
+    if requirement == "FILE-2":
+        return {KEEP_ALIVE: "0"}
+    return {"waitForSlave": "false"} if requirement == "PURE-10" else {}
 
 
 def safest_settings(topology: Topology, scale: float) -> Settings:
