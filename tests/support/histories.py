@@ -3,7 +3,7 @@
 from onemaster.reports.checks.evidence import Evidence
 from onemaster.reports.events import Event
 
-ORIGIN = 1_790_000_000_000_000
+ORIGIN = 1_790_000_000_000_000  # 2026-09-21 14:13:20 UTC
 QUEUE = "/queue/s.orders"
 
 

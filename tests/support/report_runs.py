@@ -9,8 +9,8 @@ from onemaster.fixtures.running.outcome import settle
 from onemaster.reports.events import Event
 from onemaster.reports.judge import judge
 from onemaster.reports.results import RunResults, ScenarioResult
+from support.histories import ORIGIN, at
 
-ORIGIN = 1_790_000_000_000_000  # 2026-09-21 14:13:20 UTC
 HOW_TO_GET = {
     "chromium": "apt-get install chromium",
     "allure": "npm install --global allure-commandline, and Java",
@@ -21,10 +21,6 @@ HOW_TO_GET = {
 
 def program(name):
     return shutil.which(name) or pytest.skip(f"{name} is not on PATH. Get it with: {HOW_TO_GET[name]}")
-
-
-def at(seconds):
-    return ORIGIN + round(seconds * 1_000_000)
 
 
 def failover(
