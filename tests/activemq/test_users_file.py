@@ -29,6 +29,7 @@ def test_what_a_file_leaves_out_gets_activemqs_default_and_not_the_suites(tmp_pa
         "maxAllowableDiffFromDBTime": "0",
         "useLock": "true",
         "ioExceptionHandler": "defaultIOExceptionHandler",
+        "stopStartConnectors": "false",
         "resumeCheckSleepPeriod": "5000",
         "socketTimeout": "0",
         "schedulerSupport": "false",
@@ -52,6 +53,15 @@ def test_the_store_locker_and_handler_are_taken(tmp_path):
     assert "socketTimeout" not in taken
 
 
+def test_a_lease_handler_reopens_the_ports_unless_the_file_says_not(tmp_path):
+    def taken(attribute, **settings):
+        handler = f"<ioExceptionHandler><leaseLockerIOExceptionHandler {attribute}/></ioExceptionHandler>"
+        return chosen(lease(tmp_path, inside=handler), **settings).overrides.get("stopStartConnectors")
+
+    assert (taken(""), taken('stopStartConnectors="false"')) == ("true", "false")
+    assert taken("", ioExceptionHandler="defaultIOExceptionHandler") is None
+
+
 def test_the_topology_is_inferred(tmp_path):
     assert names(chosen(write_config(tmp_path, KAHADB.format("")))) == ["shared-file", "shared-nfs"]
     row_lock = '<jdbcPersistenceAdapter dataSource="#db"/>'
@@ -68,6 +78,18 @@ def test_the_topology_is_inferred(tmp_path):
 )
 def test_an_unsafe_setting_is_carried_into_the_run(tmp_path, attribute, name, value):
     assert chosen(write_config(tmp_path, KAHADB.format(attribute))).overrides[name] == value
+
+
+@pytest.mark.parametrize(
+    ("strategy", "flag", "taken"), [("always", "false", "never"), ("never", "true", "always")]
+)
+def test_the_later_of_two_sync_settings_wins(tmp_path, strategy, flag, taken):
+    adapter = (
+        '<bean class="org.apache.activemq.store.kahadb.KahaDBPersistenceAdapter">'
+        f'<property name="journalDiskSyncStrategy" value="{strategy}"/>'
+        f'<property name="enableJournalDiskSyncs" value="{flag}"/></bean>'
+    )
+    assert chosen(write_config(tmp_path, adapter)).overrides["journalDiskSyncStrategy"] == taken
 
 
 def test_it_says_what_it_replaced_and_ignored_and_never_a_password(tmp_path):
@@ -87,6 +109,7 @@ def test_it_says_what_it_replaced_and_ignored_and_never_a_password(tmp_path):
         (["amq"], ["one"], {"brokerName": "amq", "leaseHolderId": "{node}"}),
         (["a", "b"], [None, None], {"brokerName": "{node}"}),
         (["a", "A"], [None, None], {"brokerName": "a"}),
+        (["${host}", "a", "a"], [None] * 3, {"brokerName": "a"}),
         (["a", "b"], ["same", "same"], {"brokerName": "{node}", "leaseHolderId": "same"}),
     ],
 )

@@ -27,6 +27,7 @@ from onemaster.topologies.errors import SetupError
 MAX_FILES = 9
 
 _NAMES = ("brokerName", "leaseHolderId")
+_SYNC = "journalDiskSyncStrategy"
 _REPLACED = frozenset(
     {
         *("transportConnectors", "transportConnectorURIs", "managementContext", "useJmx"),
@@ -148,12 +149,14 @@ class _NodeFile:
             self._assumed.append(f"{config.scheduler.directory.text} is on a mount that all nodes share")
         if self.topology.leased:
             self._take("maxAllowableDiffFromDBTime", locker.max_clock_difference)
+            if known.HANDLER not in self._overridden:  # the default is that of the file's handler
+                self._take("stopStartConnectors", config.handler.value.pauses_connectors)
         if self.topology.store is Store.DATABASE:
             self._take_timeout()
-        elif "journalDiskSyncStrategy" not in self._overridden and not all(
-            each.value for each in config.store.value.syncs
-        ):
-            self.settings.setdefault("journalDiskSyncStrategy", "never")
+        elif _SYNC not in self._overridden:
+            synced = all(each.value for each in config.store.value.syncs)
+            if synced != (self.settings.get(_SYNC, "always") == "always"):
+                self.settings[_SYNC] = "always" if synced else "never"
 
     def _take_timeout(self) -> None:
         """Drivers differ in its name and unit, so only whether there is one carries over."""
@@ -220,13 +223,14 @@ def _names(nodes: Sequence[_NodeFile]) -> tuple[dict[str, str], list[str]]:
         written["leaseHolderId"] = holders
     for name, settings in written.items():
         values = [each.value for each in settings if each.known]
-        if len(values) < len(settings):
+        clash = len({value.casefold() for value in values}) < len(values)
+        if len(values) < len(settings) and not clash:
             names[name] = NODE
             assumptions.append(f"assumed: the placeholder in {name} differs on each node")
         elif len(nodes) == 1 and name == "leaseHolderId":
             names[name] = NODE
             assumptions.append(f"assumed: each node has a {name} of its own; give every node's file to check")
-        elif len({value.casefold() for value in values}) < max(2, len(values)):
+        elif clash or len(nodes) == 1:
             names[name] = legal_name(values[0])
             if len(nodes) == 1:
                 assumptions.append(f"assumed: every node has this {name}; give every node's file if not")
