@@ -5,7 +5,6 @@ import re
 import shutil
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -21,9 +20,10 @@ _VERSION_FILE = "org/apache/activemq/version.txt"
 _MAIN_CLASS_FILE = "org/apache/activemq/console/Main.class"
 
 
-@dataclass(frozen=True)
 class Installation:
-    home: Path
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self._database_jars: DatabaseJars | None = None
 
     @cached_property
     def own_jars(self) -> dict[str, Path]:
@@ -44,8 +44,9 @@ class Installation:
 
     @property
     def database_jars(self) -> DatabaseJars | None:
-        """Not cached: they may be installed after the installation was found."""
-        return find_database_jars(self.own_jars)
+        """Kept once found. Until then they are sought each time, since they may yet be installed."""
+        self._database_jars = self._database_jars or find_database_jars(self.own_jars)
+        return self._database_jars
 
     @property
     def logs_by_log4j2(self) -> bool:
