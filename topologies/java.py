@@ -1,4 +1,4 @@
-"""A Java runtime that Spark can use: the machine's if it fits, or else one in the user's cache."""
+"""A Java runtime for Spark and ActiveMQ: the machine's if it fits, or else one in the user's cache."""
 
 import os
 import re

@@ -110,6 +110,7 @@ class Driver(Protocol):
 
     def validate(self, topologies: Sequence[Topology]) -> None:
         """Raise SetupError, listing the valid choices, if the broker as chosen cannot run on these."""
+        return
 
     def validate_locally(self, topology: Topology) -> None:
         """Raise SetupError if the broker's program is not on this machine."""

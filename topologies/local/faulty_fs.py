@@ -47,7 +47,7 @@ class FaultyFileSystem:
                 self._unsynced.clear()
             elif command == "heal":
                 self._fault = None
-            elif command != "count":
+            else:
                 self._fault = DiskFault(command)
                 self._counters["refused"] = 0
             return dict(self._counters)

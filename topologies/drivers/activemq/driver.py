@@ -1,7 +1,7 @@
 """What the harness must be told about ActiveMQ Classic."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
@@ -95,9 +95,6 @@ class ActiveMqDriver(Driver):
             startup=_STARTUP_SECONDS * scale,
             scale=scale,
         )
-
-    def validate(self, topologies: Sequence[Topology]) -> None:
-        return
 
     def validate_settings(self, topology: Topology, settings: Settings, scale: float) -> None:
         known.verify(settings)

@@ -1,7 +1,7 @@
 """The driver of a broker that is known only by its description."""
 
 import shutil
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -41,9 +41,6 @@ class DescribedDriver(Driver):
 
     def timings(self, topology: Topology, settings: Settings, scale: float) -> Timings:
         return self._about.topologies[topology].timings.apply(self._typed(topology, settings), scale)
-
-    def validate(self, topologies: Sequence[Topology]) -> None:
-        """All was checked as the file was read."""
 
     def validate_locally(self, topology: Topology) -> None:
         values = self._values(sample_plans(topology)[0], self.default_settings(topology, 1))
