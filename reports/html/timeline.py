@@ -180,12 +180,11 @@ def _bands(activity: Activity, findings: Sequence[dict[str, Any]], axis: Axis) -
         label = _PHASES[line["event"]]
         yield Band("phase", Extent(axis.x(began(line)), 0), label, f"{label} at {at(began(line))}")
     for finding in findings[:MAX_BANDS]:
-        if (span := finding.get("span")) and axis.shows(*span):
-            label = (
-                f"{_OVERLAPS.get(finding['check'], finding['check'])} for about {seconds(span[1] - span[0])}"
-            )
+        # A broken promise has a span too, but that is its deadline, which its witness draws.
+        if finding["check"] in _OVERLAPS and (span := finding.get("span")) and axis.shows(*span):
+            label = f"{_OVERLAPS[finding['check']]} for about {seconds(span[1] - span[0])}"
             words = f"{label}, from {at(span[0])} to {at(span[1])}"
-            yield Band("overlap", axis.extent(span[0], span[1], least=3), clipped(shown(label), 40), words)
+            yield Band("overlap", axis.extent(span[0], span[1], least=3), label, words)
         for line in finding["witness"]:
             if line["event"] == "expect" and axis.shows(line["since"], line["until"]):
                 label = clipped(shown(f"{line['check']} was due here"), 40)

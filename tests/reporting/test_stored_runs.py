@@ -52,6 +52,14 @@ def test_terminal_gives_the_table_and_the_witness(report, tmp_path):
     assert "3.500 s  B confirmed the send of m2" in output
 
 
+def test_a_missed_deadline_is_not_drawn_as_two_masters(report, tmp_path):
+    promise = {"event": "expect", "check": "exits", "nodes": ["A"], "since": at(2), "until": at(4)}
+    report(run_of(tmp_path, [*failover(), {"ts": at(2), **promise}]))
+
+    assert "exits was due here" in page_of(tmp_path)
+    assert 'class="overlap"' not in page_of(tmp_path)
+
+
 def test_the_check_that_is_not_expected_comes_first(report, tmp_path):
     listed = Expectation("LEASE-2", "lease-db", "single_master", "always", "known")
     result = add_scenario(tmp_path, failover(two_masters=True, lost=True), expectations=[listed])
