@@ -43,8 +43,6 @@ class History:
     events: list[Event] = field(default_factory=list)
     """Sorted by time; events of one moment keep their order."""
     unreadable: list[UnreadableLine] = field(default_factory=list)
-    torn_tail: bool = False
-    """A file ends in the middle of a line, as a killed writer leaves it. That line is also unreadable."""
 
 
 def read_history(*paths: Path) -> History:
@@ -95,7 +93,6 @@ def _read_file(path: Path, history: History) -> None:
                 event = parse_line(content)
             except ValueError as error:
                 history.unreadable.append(UnreadableLine(path, number, str(error)))
-                history.torn_tail |= isinstance(error, _NotJson) and not line.endswith("\n")
                 continue
             if event.event == "start" and (refusal := format_refusal(event.extra.get("format"))):
                 raise HistoryError(f"{path}:{number}: {refusal}")
@@ -114,10 +111,6 @@ def format_refusal(declared: object) -> str | None:
         f"the history has format {str(declared)[:40]}, and this onemaster reads format {HISTORY_FORMAT}. "
         "Upgrade onemaster."
     )
-
-
-class _NotJson(ValueError):
-    pass
 
 
 def parse_line(line: str) -> Event:
@@ -146,9 +139,9 @@ def _decode(line: str, **number_hooks: Any) -> dict[str, Any]:
         line.encode()
         fields = json.loads(line, **number_hooks)
     except UnicodeEncodeError:
-        raise _NotJson("it is not UTF-8") from None
+        raise ValueError("it is not UTF-8") from None
     except json.JSONDecodeError as error:
-        raise _NotJson(f"it is not JSON: {error.msg.removesuffix(' at')} at column {error.colno}") from None
+        raise ValueError(f"it is not JSON: {error.msg.removesuffix(' at')} at column {error.colno}") from None
     except RecursionError:
         raise ValueError(f"it nests deeper than {MAX_NESTING} levels") from None
     if not isinstance(fields, dict):

@@ -43,7 +43,7 @@ def read(tmp_path):
 )
 def test_spellings_of_one_file_give_the_same_events(read, content):
     history = read(content)
-    assert (history.events, history.unreadable, history.torn_tail) == (EVENTS, [], False)
+    assert (history.events, history.unreadable) == (EVENTS, [])
 
 
 def test_numeric_ids_keep_their_text(read):
@@ -82,13 +82,13 @@ def test_times_become_microseconds(read, ts):
 def test_a_bad_line_is_reported_and_spoils_no_other(read, line, reason):
     history = read(TEXT.encode() + line + b"\n")
     [unreadable] = history.unreadable
-    assert (history.events, unreadable.line, history.torn_tail) == (EVENTS, 5, False)
+    assert (history.events, unreadable.line) == (EVENTS, 5)
     assert reason in unreadable.reason
 
 
-def test_a_killed_writer_leaves_a_torn_tail(read):
+def test_a_killed_writer_leaves_one_unreadable_line(read):
     history = read(TEXT[:-9])
-    assert (history.events, len(history.unreadable), history.torn_tail) == (EVENTS[:-1], 1, True)
+    assert (history.events, len(history.unreadable)) == (EVENTS[:-1], 1)
 
 
 def test_a_folder_gives_each_history_once_in_time_order(tmp_path):
