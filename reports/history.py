@@ -2,23 +2,22 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from onemaster.reports import spelling
-from onemaster.reports.events import HISTORY_FORMAT, Event
+from onemaster.reports.events import HISTORY_FORMAT, TEXT_FIELDS, Event
 from onemaster.reports.text_files import READ_ERRORS, open_text
 
 MAX_LINE_CHARACTERS = 4 * 1024 * 1024
 MAX_NESTING = 64
 HISTORY_SUFFIXES = (".jsonl", ".jsonl.gz")
 
-_TEXT_FIELDS = ("id", "dest", "node", "client", "sub", "tx")
 _FLAGS = ("dlq", "cold", "drained")
-_FIELDS = frozenset(("ts", "event", "format", "scope", "acks", *_TEXT_FIELDS, *_FLAGS))
+_FIELDS = frozenset(("ts", "event", "format", "scope", "acks", *TEXT_FIELDS, *_FLAGS))
 _REQUIRED = dict.fromkeys(spelling.MESSAGE_EVENTS, ("id", "dest")) | dict.fromkeys(
     spelling.SUBSCRIPTION_EVENTS, ("dest", "sub")
 )
@@ -50,9 +49,7 @@ def read_history(*paths: Path) -> History:
     if not paths:
         raise HistoryError("no history was named")
     history = History()
-    # A file named twice would make every message in it look duplicated.
-    files = {os.path.realpath(file): file for path in paths for file in history_files(Path(path))}
-    for file in files.values():
+    for file in history_files(paths):
         try:
             _read_file(file, history)
         except READ_ERRORS as error:
@@ -61,7 +58,12 @@ def read_history(*paths: Path) -> History:
     return history
 
 
-def history_files(path: Path) -> Iterator[Path]:
+def history_files(paths: Iterable[Path]) -> list[Path]:
+    """Each once: a file named twice would make every message in it look duplicated."""
+    return list({os.path.realpath(file): file for path in paths for file in _files_at(Path(path))}.values())
+
+
+def _files_at(path: Path) -> Iterator[Path]:
     if not os.path.isdir(path):
         yield path
         return
@@ -123,7 +125,7 @@ def parse_line(line: str) -> Event:
     if min(name) < " ":
         raise ValueError("its event name is damaged")
     ts = _take_time(fields, line)
-    texts = {key: _take_text(fields, key, line) for key in _TEXT_FIELDS if key in fields}
+    texts = {key: _take_text(fields, key, line) for key in TEXT_FIELDS if key in fields}
     for key in _REQUIRED.get(name, ()):
         if texts.get(key) is None:
             raise ValueError(f"its {name} has no {key}")

@@ -1,6 +1,5 @@
 """Judges stored histories: each scenario's on its own, and all other files as one log."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -54,8 +53,7 @@ def _separate_histories(paths: Sequence[Path]) -> Iterator[tuple[str, History]]:
 
     A single scenario stays with the other files, which may be the rest of its history.
     """
-    files = list({os.path.realpath(file): file for path in paths for file in history_files(path)}.values())
-    histories = [(str(file), read_history(file)) for file in files]
+    histories = [(str(file), read_history(file)) for file in history_files(paths)]
     if sum(_is_a_scenario(history) for _, history in histories) > 1:
         yield from (each for each in histories if _is_a_scenario(each[1]))
         histories = [each for each in histories if not _is_a_scenario(each[1])]
