@@ -29,7 +29,7 @@ def check_destination(path: Path, run_folder: Path) -> None:
 
 def baseline(results: RunResults, in_force: Sequence[Expectation]) -> list[Expectation]:
     """The entries in force that the run does not contradict, and one for each other violation."""
-    if not results.finished or results.not_started:
+    if not results.whole:
         raise ReportError("the run did not finish")
     judged = [each for each in sorted(results.scenarios, key=in_order) if each.verdict != "skipped"]
     if not judged:

@@ -122,7 +122,7 @@ def compare_runs(runs: Sequence[StoredRun]) -> Comparison:
 
 
 def _doubt(run: StoredRun) -> str | None:
-    if not run.results.finished or run.results.not_started:
+    if not run.results.whole:
         return f"run {run.label} did not finish"
     if all(each.verdict == "skipped" for each in run.results.scenarios):
         return f"run {run.label} judged no scenario"

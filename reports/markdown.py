@@ -32,13 +32,7 @@ def run_summary(results: RunResults) -> str:
         rows = ([_text(f"{row.requirement} {row.title}"), *map(_cell, row.cells)] for row in matrix.rows)
         blocks += ["### Requirements", _table(["Requirement", *matrix.topologies], rows)]
         blocks.append("Times are median takeovers. report.html in the run folder has the timelines.")
-    remarks = [
-        f"{overview.standing(each).word}: {each.requirement} on {each.topology}: {each.reason}"
-        for each in overview.worst_first(results.scenarios)
-        if overview.standing(each) in (overview.EXPECTED, overview.SKIPPED)
-    ]
-    remarks += (f"not run: {topology} {reason}" for topology, reason in results.not_run.items())
-    return _joined([*blocks, _list(dict.fromkeys(remarks))])
+    return _joined([*blocks, _list(overview.remarks(results))])
 
 
 def comparison_summary(comparison: Comparison) -> str:
@@ -49,17 +43,17 @@ def comparison_summary(comparison: Comparison) -> str:
     ]
     for kind, title in CHANGE_TITLES.items():
         if changes := comparison.of_kind(kind):
-            items = (f"{each.run.label}: {_place(each.result)} ({each.detail})" for each in changes)
+            items = (f"{each.run.label}: {overview.place(each.result)} ({each.detail})" for each in changes)
             blocks += [f"### {title}", _list(items)]
     columns = range(len(comparison.runs))
-    rows = ([_text(_place(line.example)), *map(line.words, columns)] for line in comparison.lines)
+    rows = ([_text(overview.place(line.example)), *map(line.words, columns)] for line in comparison.lines)
     blocks += ["### Scenarios", _table(["Scenario", *(run.label for run in comparison.runs)], rows)]
     return _joined([*blocks, "Times are median takeovers, with their change from run A."])
 
 
 def _explained(result: ScenarioResult) -> Iterator[str]:
     standing = overview.standing(result)
-    yield f"### {standing.sign} {standing.word}: {_text(_place(result))}"
+    yield f"### {standing.sign} {standing.word}: {_text(overview.place(result))}"
     if result.title:
         yield f"Requirement: {_text(result.title)}."
     if result.findings:
@@ -70,10 +64,6 @@ def _explained(result: ScenarioResult) -> Iterator[str]:
         yield f"Note: {_text(result.reason)}"
     if result.rerun:
         yield _code([result.rerun])
-
-
-def _place(result: ScenarioResult) -> str:
-    return f"{result.requirement} on {result.topology}, {overview.scenario_name(result)}"
 
 
 def _text(text: str) -> str:

@@ -123,6 +123,21 @@ def scenario_name(result: ScenarioResult) -> str:
     return result.name + (f", run {result.repetition}" if result.repetition > 1 else "")
 
 
+def remarks(results: RunResults) -> list[str]:
+    """What leaves the gate green without having passed, each with its reason."""
+    said = [
+        f"{standing(each).word}: {each.requirement} on {each.topology}: {each.reason}"
+        for each in worst_first(results.scenarios)
+        if standing(each) in (EXPECTED, SKIPPED)
+    ]
+    said += (f"not run: {topology} {reason}" for topology, reason in results.not_run.items())
+    return list(dict.fromkeys(said))
+
+
+def place(result: ScenarioResult) -> str:
+    return f"{result.requirement} on {result.topology}, {scenario_name(result)}"
+
+
 def tally(results: RunResults) -> str:
     counted = Counter(map(standing, results.scenarios))
     parts = [f"{counted[each]} {_TALLY_WORDS.get(each, each.key)}" for each in sorted(counted)]

@@ -67,17 +67,21 @@ class RunResults:
     """pytest's ids of what was to run and has not begun, or could not be collected."""
 
     @property
+    def whole(self) -> bool:
+        """It came to its end, and left nothing out."""
+        return self.finished and not self.not_started
+
+    @property
     def verdict(self) -> str:
         """The gate's. An expected failure passes it; a run that is partial, or judged nothing, does not."""
         if any(each.red and each.verdict != "inconclusive" for each in self.scenarios):
             return "fail"
         verdicts = {each.verdict for each in self.scenarios} - {"skipped"}
-        whole = self.finished and not self.not_started
-        return "pass" if whole and verdicts and "inconclusive" not in verdicts else "inconclusive"
+        return "pass" if self.whole and verdicts and "inconclusive" not in verdicts else "inconclusive"
 
     def write(self, run_folder: Path) -> None:
         """In one step, so that a run that is killed leaves the file whole."""
-        # Not asdict: this runs three times for each scenario, and copying every witness would dominate.
+        # Not asdict: this runs several times for each scenario, and copying every witness would dominate.
         scenarios = [
             {name: value for name, value in vars(each).items() if name != "reason" or value is not None}
             for each in self.scenarios

@@ -48,16 +48,9 @@ def run_lines(results: RunResults, *, witnesses: bool) -> list[Text]:
     lines = list(_table(["", *matrix.topologies], rows)) if rows else []
     if overview.takeover(results.scenarios) is not None:
         lines.append(Text("Times are median takeovers.", "dim"))
-    ordered = overview.worst_first(results.scenarios)
-    for result in (each for each in ordered if each.red):
+    for result in (each for each in overview.worst_first(results.scenarios) if each.red):
         lines += [Text(), *_explained(result, witnesses=witnesses)]
-    remarks = [
-        f"{overview.standing(each).word}: {each.requirement} on {each.topology}: {each.reason}"
-        for each in ordered
-        if overview.standing(each) in (overview.EXPECTED, overview.SKIPPED)
-    ]
-    remarks += (f"not run: {topology} {reason}" for topology, reason in results.not_run.items())
-    lines += [Text(), *(Text(shown(each)) for each in dict.fromkeys(remarks))]
+    lines += [Text(), *(Text(shown(each)) for each in overview.remarks(results))]
     verdict = overview.BY_VERDICT[results.verdict]
     return [*lines, _styled(f"{overview.headline(results)} ({overview.tally(results)})", verdict)]
 
@@ -99,8 +92,7 @@ def comparison_lines(comparison: Comparison) -> list[Text]:
 
 def _explained(result: ScenarioResult, *, witnesses: bool) -> Iterator[Text]:
     standing = overview.standing(result)
-    place = f" {result.requirement} on {result.topology}, {overview.scenario_name(result)}"
-    yield Text.assemble(_styled(standing.word, standing), shown(place))
+    yield Text.assemble(_styled(standing.word, standing), " ", shown(overview.place(result)))
     if not (witnesses and result.findings):
         yield Text(f"  {shown(overview.cause(result))}")
         return
