@@ -5,11 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from onemaster.broker_ref.stores.contract import Operation, Put, Remove
 
-_PUT, _PUT_AGAIN, _REMOVE = (
-    1,
-    2,
-    3,
-)  # _PUT_AGAIN shares the payload of the put before it, as a topic's copies do
+_PUT = 1
+_PUT_AGAIN = 2  # shares the payload of the put before it, as a topic's copies do
+_REMOVE = 3
 _PUT_HEAD = struct.Struct("<BQqHI")  # kind, id, due, length of the mailbox's name, length of the payload
 _REMOVAL = struct.Struct("<BQ")
 
