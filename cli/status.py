@@ -41,7 +41,8 @@ def run(arguments: argparse.Namespace) -> int:
 def _parse(text: str) -> Address:
     try:
         url = urlsplit(text if "://" in text else f"http://{text}")
-        if url.scheme == "http" and url.hostname and url.port and url.path in ("", "/") and " " not in text:
+        plain = text.isprintable() and " " not in text
+        if plain and url.scheme == "http" and url.hostname and url.port and url.path in ("", "/"):
             url.hostname.encode("idna")
             return Address(url.hostname, url.port)
     except ValueError:

@@ -171,7 +171,7 @@ def test_status_exits_by_the_number_of_masters(start, tmp_path, capsys):
     assert "not a reference broker's status port" in third["error"]
 
 
-@pytest.mark.parametrize("address", ["127.0.0.1", "stomp://127.0.0.1:1", "127.0.0.1:port", ":1", ""])
+@pytest.mark.parametrize("address", ["127.0.0.1", "stomp://127.0.0.1:1", "127.0.0.1:port", ":1", "", "a\1:1"])
 def test_status_refuses_a_bad_address(address, capsys):
     assert main(["status", address]) == 2
     assert "HOST:PORT" in capsys.readouterr().err
