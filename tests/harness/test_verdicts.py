@@ -3,9 +3,15 @@
 import json
 import shlex
 import subprocess
+from dataclasses import replace
 
 import pytest
 
+from onemaster.fixtures.running.outcome import settle
+from onemaster.reports.expectations import Expectation
+from onemaster.reports.judge import judge
+from onemaster.reports.results import ScenarioResult
+from support.audit_histories import story
 from support.suite_runs import CHECKOUT, SUITES, environment, onemaster, run_pytest, write_scenarios
 
 SCENARIOS = """
@@ -73,6 +79,14 @@ def test_deposed(cluster, traffic):
     traffic.drain().assert_holds()
 
 @requirement("FAIL-1")
+def test_quitter(cluster, traffic):
+    import pytest
+    old = cluster.await_master()
+    with old.keeping_role():
+        old.kill()
+    pytest.skip("too late")
+
+@requirement("FAIL-1")
 def test_stranger(cluster, traffic):
     import stomp
     outsider = stomp.Connection12([cluster.await_master().door.address])
@@ -136,6 +150,7 @@ def test_a_scenario_that_proves_nothing_is_inconclusive_and_red(run, name, reaso
         ("overstayer", {"exits"}),
         ("stranger", {"no_phantoms"}),
         ("deposed", {"keeps_role"}),
+        ("quitter", {"keeps_role"}),
     ],
 )
 def test_a_broken_promise_is_a_finding_and_the_drain_still_runs(run, name, checks):
@@ -191,6 +206,13 @@ def test_expectations_change_the_exit_code_and_not_the_verdict(
     )
     run = run_pytest(SUITES, tmp_path, *options, "--expectations=known.toml")
     assert (run.code, run.scenario()["verdict"], run.scenario()["expected"]) == (code, verdict, expected)
+
+
+def test_an_expected_failure_says_what_else_was_left_unjudged():
+    judgement = replace(judge(story("1", "send_ok ack_ok ack_ok")), doubts=["the drain did not finish"])
+    result = ScenarioResult("test_it", "MSG-2", "lease-db", "inconclusive")
+    settle(result, judgement, [Expectation("MSG-2", "lease-db", "no_duplicates", "always", "Known.")])
+    assert (result.expected, result.reason) == (True, "Known. Not fully judged: the drain did not finish")
 
 
 def test_a_users_setting_overrides_the_scenarios_and_its_password_is_stored_nowhere(tmp_path):
