@@ -17,7 +17,7 @@ from onemaster.reports.audit.output import Output
 from onemaster.reports.audit.summary import summarise
 from onemaster.reports.history import HistoryError
 
-_BYTES_PER_PARTITION = 64 * 2**20
+_BYTES_PER_PARTITION = 32 * 2**20
 _MAX_PARTITIONS = 20_000
 _SHUFFLE_PARTITIONS = "spark.sql.shuffle.partitions"
 
@@ -72,12 +72,11 @@ def classify_frame(events: DataFrame, judging: Judging) -> DataFrame:
 
 
 def _partitions(spark: SparkSession, text_bytes: int) -> int:
-    """Sized from the input, unless the user has chosen."""
-    if chosen := spark.conf.get(_SHUFFLE_PARTITIONS, None):
-        return int(chosen)
+    """Sized from the input. The user may ask for more but not fewer: a task holds its messages in memory."""
     needed = text_bytes // _BYTES_PER_PARTITION + 1
     cores = spark.sparkContext.defaultParallelism
-    return 1 if text_bytes < _FEW_BYTES else min(-(-needed // cores) * cores, _MAX_PARTITIONS)
+    sized = 1 if text_bytes < _FEW_BYTES else min(-(-needed // cores) * cores, _MAX_PARTITIONS)
+    return max(sized, int(spark.conf.get(_SHUFFLE_PARTITIONS, None) or 0))
 
 
 @contextmanager

@@ -26,6 +26,11 @@ _OPTIMISE_ONLY_HOT_CODE = (
     "-XX:Tier4InvocationThreshold=200000 -XX:Tier4MinInvocationThreshold=20000 "
     "-XX:Tier4CompileThreshold=400000 -XX:Tier4BackEdgeThreshold=1000000"
 )
+# A batch job wants throughput, not short pauses. Verifying Spark's own classes takes a tenth of a short run.
+_FOR_A_BATCH = (
+    "-XX:+UseParallelGC -XX:+UseTransparentHugePages "
+    "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+)
 _SHUTDOWN_SECONDS = 30
 _NOISY_LOGGERS = ("py4j", "SQLQueryContextLogger", "DataFrameQueryContextLogger")
 
@@ -57,8 +62,8 @@ def settings(master: str | None, input_bytes: int | None) -> dict[str, str]:
         return chosen | ({"spark.master": master} if master else {})
     master = master or "local[*]"
     small = input_bytes is not None and input_bytes < _SMALL_INPUT
-    # A batch job wants throughput, not short pauses; a small one ends before the optimising compiler pays.
-    java_options = f"-XX:+UseParallelGC {'-XX:TieredStopAtLevel=1' if small else _OPTIMISE_ONLY_HOT_CODE}"
+    # A small job ends before the optimising compiler pays.
+    java_options = f"{_FOR_A_BATCH} {'-XX:TieredStopAtLevel=1' if small else _OPTIMISE_ONLY_HOT_CODE}"
     chosen |= {
         "spark.master": master,
         "spark.driver.memory": f"{_heap_bytes(input_bytes) // MIB}m",

@@ -5,21 +5,22 @@ flags. So a message repeated without end is still a few rows. Plainly sound mess
 log, can be *folded* further, into one part a second that counts their confirmations.
 """
 
-from itertools import product
+from typing import Any
 
 from pyspark.sql import DataFrame
 
-from onemaster.reports.audit import sql
+from onemaster.reports.audit import jvm, sql
 from onemaster.reports.spelling import MESSAGE_EVENTS
 
 KIND_OF = {name: number for number, name in enumerate(MESSAGE_EVENTS)}
 SEND, SEND_OK, SEND_FAIL, DELIVER, ACK, ACK_OK, ACK_FAIL = KIND_OF.values()
 _KEYS = ("dest", "id", "sub", "node", "dlq", "cold", "aside", "kind")
-
-# A message's signature is the sum of these weights: its counts, as digits in this base.
-_BASE = 32
-_WEIGHTS = {SEND_OK: 1, DELIVER: _BASE, ACK: _BASE**2, ACK_OK: _BASE**3, ACK_FAIL: _BASE**4}
-_UNUSUAL = _BASE**4
+_NO_KIND = -1
+_FOLD_OUTPUT = (
+    "dest binary, id binary, sub binary, node binary, dlq boolean, cold boolean, aside binary, kind int, "
+    "second long, times long, first long, last long, events long, earliest long, latest long, "
+    "has_acks boolean, sent long"
+)
 
 
 def tally(events: DataFrame) -> DataFrame:
@@ -45,65 +46,33 @@ def tally_and_fold(events: DataFrame, partitions: int, *, auto_ack: bool) -> Dat
     They are `ok`, unless their destination proves to have subscriptions or `auto_ack` proves wrong:
     `Facts.allows_folding` says so afterwards.
     """
-    spread = sql.select(events, *_KEYS, "ts", key="xxhash64(dest, id)").repartition(partitions, "key")
-    # Both sides of this join read the same shuffle files, so the input is still parsed once.
-    joined = spread.join(_plain_messages(spread, auto_ack).hint("shuffle_hash"), "key", "left")
-    kept = sql.select(
-        joined.where(f"own_events IS NULL OR kind = {SEND_OK}"),
-        *(name for name in (*_KEYS, "ts") if name != "id"),
-        "own_events",
-        "own_earliest",
-        "own_latest",
-        "own_acks",
-        "own_sent",
-        id="if(own_events IS NULL, id, NULL)",
-        folded="own_events IS NOT NULL",
-        second="if(own_events IS NULL, NULL, ts DIV 1000000)",
+    spark = events.sparkSession
+    plain = sql.select(events, *_KEYS[:-1], kind=f"coalesce(kind, {_NO_KIND})", ts="coalesce(ts, 0)")
+    blocks = plain._jdf.queryExecution().toRdd().toJavaRDD()
+    blocks = blocks.mapPartitionsToPair(jvm.new(spark, "Scatter").over(partitions))
+    java: Any = spark._jvm
+    blocks = blocks.partitionBy(java.org.apache.spark.HashPartitioner(partitions))
+    rows = blocks.mapPartitions(jvm.new(spark, "Fold").assumingAutoAck(auto_ack))
+    pieces = DataFrame(
+        spark._jsparkSession.createDataFrame(rows, jvm.struct_type(spark, _FOLD_OUTPUT)), spark
     )
-    return sql.aggregate(
-        kept,
-        (*_KEYS, "folded", "second"),
-        times="count(*)",
-        first="min(ts)",
-        last="max(ts)",
-        events="sum(coalesce(own_events, 1))",
-        earliest="min(coalesce(own_earliest, ts))",
-        latest="max(coalesce(own_latest, ts))",
-        has_acks=f"max(coalesce(own_acks, kind IN ({ACK}, {ACK_OK})))",
-        sent="max(own_sent)",
-    ).drop("second")
-
-
-def _plain_messages(spread: DataFrame, auto_ack: bool) -> DataFrame:
-    """All aggregates here are numbers, which keeps Spark on its compiled hash aggregation."""
-    # No node is ''. Naming it keeps every column on this side too, or Spark would not share the shuffle.
-    unusual = "sub IS NOT NULL OR aside IS NOT NULL OR dlq OR cold OR node = ''"
-    weights = ((f"kind = {kind}", str(weight)) for kind, weight in _WEIGHTS.items())
-    weighed = sql.select(
-        spread,
-        "key",
-        "kind",
-        "ts",
-        weight=sql.case((unusual, str(_UNUSUAL)), *weights, otherwise="0"),
-        check="hash(id, dest)",
-    )
-    messages = sql.aggregate(
-        weighed,
-        ["key"],
-        own_events="count(*)",
-        own_earliest="min(ts)",
-        own_latest="max(ts)",
-        own_sent=f"min(if(kind <= {SEND_OK}, ts, NULL))",
-        signature="sum(weight)",
-        one_message="min(check) = max(check)",  # and not two that share a key
-    )
-    plain = tuple(
-        _WEIGHTS[SEND_OK] + deliver * _WEIGHTS[DELIVER] + ack * _WEIGHTS[ACK] + ack_ok * _WEIGHTS[ACK_OK]
-        for deliver, ack, ack_ok in product((0, 1), repeat=3)
-        if ack or ack_ok or (deliver and auto_ack)
+    merged = sql.aggregate(
+        pieces,
+        (*_KEYS, "second"),
+        times="sum(times)",
+        first="min(first)",
+        last="max(last)",
+        events="sum(events)",
+        earliest="min(earliest)",
+        latest="max(latest)",
+        has_acks="max(has_acks)",
+        sent="max(sent)",
     )
     return sql.select(
-        messages.where(f"own_events < {_BASE} AND one_message AND signature IN {plain}"),
-        "*",
-        own_acks=f"signature >= {_WEIGHTS[ACK]}",
+        merged,
+        *("dlq", "cold", "times", "first", "last", "events", "earliest", "latest", "has_acks"),
+        **{name: f"cast({name} AS string)" for name in ("dest", "id", "sub", "node", "aside")},
+        kind=f"nullif(kind, {_NO_KIND})",
+        folded="second IS NOT NULL",
+        sent="if(second IS NULL, NULL, sent)",
     )

@@ -119,16 +119,3 @@ def test_the_summary_stays_small_when_everything_is_wrong(audit, tmp_path):
     assert summary["counts"] == {"lost": 6000}
     assert summary["truncated"] == ["destinations", "nodes", "master_changes"]
     assert len(json.dumps(summary)) < 100_000
-
-
-def test_one_id_repeated_a_million_times_is_parsed_once_and_stays_one_row(spark):
-    from onemaster.reports.audit import tally
-    from onemaster.reports.audit.formats.tables import table_events
-    from onemaster.reports.audit.options import Reading
-
-    hot = spark.range(10**6).selectExpr(
-        "id AS ts", "if(id = 0, 'send_ok', 'ack_ok') AS event", "'x' AS id", "'q' AS dest"
-    )
-    parts = tally.tally_and_fold(table_events(hot, Reading(), "hot", "input_file_name()"), 2, auto_ack=False)
-    assert sorted(row.times for row in parts.collect()) == [1, 10**6 - 1]
-    assert "ReusedExchange" in parts._jdf.queryExecution().executedPlan().toString()

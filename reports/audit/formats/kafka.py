@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from onemaster.reports.audit import sql
 from onemaster.reports.audit.files import LogFile
-from onemaster.reports.audit.formats import json_lines
+from onemaster.reports.audit.formats.json_fields import json_objects, with_fields
 from onemaster.reports.audit.formats.layout import Head, Layout, Recognised
 from onemaster.reports.audit.formats.lines import read_lines
 from onemaster.reports.audit.formats.rows import event_rows
@@ -23,10 +23,9 @@ _SUCCESS, _ERROR, _RECORD, _BATCH = (
 )
 _NAMES = {_SUCCESS, _ERROR, _RECORD, _BATCH, "tool_data", "offsets_committed"}
 _NAMES |= {"startup_complete", "shutdown_complete", "partitions_assigned", "partitions_revoked"}
-_SCHEMA = (
-    "timestamp: bigint, name: string, value: string, topic: string, partition: int, offset: bigint, "
-    "partitions: array<struct<topic: string, partition: int, minOffset: bigint, maxOffset: bigint>>"
-)
+_TYPES = {"timestamp": "bigint", "partition": "int", "offset": "bigint"}
+_TYPES |= dict.fromkeys(("name", "value", "topic"), "string")
+_SPANS = "array<struct<topic: string, partition: int, minOffset: bigint, maxOffset: bigint>>"
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,10 @@ class Kafka(Layout):
     def read(self, spark: SparkSession, files: Sequence[LogFile], reading: Reading) -> DataFrame:
         # The tools' own logging shares the stream; only what begins like a record must parse as one.
         lines = read_lines(spark, files).where(sql.matches("line", r'^\s*\{|"name"\s*:'))
-        parsed = json_lines.parse_object(json_lines.quote_numbers("line", ["value"]), _SCHEMA)
-        return event_rows(_events(_by_offset(_offsets(sql.select(lines, "*", record=parsed)))))
+        parsed, texts = with_fields(lines, [*_TYPES, "partitions"])
+        typed = ", ".join(f"try_cast({texts[key]} AS {kind}) AS {key}" for key, kind in _TYPES.items())
+        record = f"struct({typed}, from_json({texts['partitions']}, '{_SPANS}') AS partitions)"
+        return event_rows(_events(_by_offset(_offsets(sql.select(parsed, "*", record=record)))))
 
 
 def _offsets(records: DataFrame) -> DataFrame:
@@ -112,7 +113,7 @@ def _events(rows: DataFrame) -> DataFrame:
 
 
 def recognise(head: Head, reading: Reading) -> Recognised | None:
-    for record in json_lines.json_objects(head.lines):
+    for record in json_objects(head.lines):
         if "timestamp" in record and str(record.get("name")) in _NAMES:
             return Recognised(Kafka())
     return None

@@ -1,0 +1,116 @@
+"""The Java under the job: its JSON against Python's, and its folding against the tally in SQL."""
+
+import json
+import random
+
+import pytest
+
+from onemaster.reports.audit.options import Reading
+
+KEYS = ["id", "dest", "i", "é"]
+VALUES = [
+    '"a"',
+    '""',
+    '"a,b}"',
+    '"é"',
+    r'"a\"b"',
+    r'"\u0041"',
+    "0",
+    "7",
+    "7.10",
+    "-1",
+    "1e3",
+    "true",
+    "false",
+]
+VALUES += ["null", "NaN", '{"id":"inner"}', '[1, "}"]', "{}"]
+DAMAGE = [*'{}[]":, \t\\0019-.e\x00\x1f\x7fé', "true", "null", '"id":', "{}", ""]
+
+
+def random_line(chance):
+    space = chance.choice(["", "", " "])
+    keys = chance.choices([*KEYS, "other", "idd"], k=chance.randrange(5))
+    values = VALUES[: chance.choice([3, len(VALUES)])]  # so that many lines take the quick way
+    line = "{" + f",{space}".join(f'"{key}":{space}{chance.choice(values)}' for key in keys) + "}"
+    for _ in range(chance.choice([0, 1, 1, 2])):
+        at = chance.randrange(len(line) + 1)
+        line = line[:at] + chance.choice(DAMAGE) + line[at + chance.randrange(2) :]
+    return line
+
+
+def as_python_reads(line):
+    try:
+        parsed = json.loads(line, parse_int=str, parse_float=str, parse_constant=str)
+    except ValueError:
+        return None
+    return [parsed.get(key) for key in KEYS] if isinstance(parsed, dict) else None
+
+
+def test_damaged_json_is_read_just_as_python_reads_it(spark, tmp_path):
+    from onemaster.reports.audit.formats.json_fields import with_fields
+
+    chance = random.Random(1)
+    lines = {random_line(chance) for _ in range(60_000)} - {""}
+    (tmp_path / "lines").write_text("\n".join(lines))
+    parsed, _ = with_fields(spark.read.text(str(tmp_path / "lines")).toDF("line"), KEYS)
+    rows = parsed.collect()
+
+    assert len(rows) == len(lines)
+    assert 0.2 < sum(row.object is None for row in rows) / len(rows) < 0.8
+    for line, texts in rows:
+        expected = as_python_reads(line)
+        assert (texts is None) == (expected is None), line
+        for text, value in zip(texts or (), expected or (), strict=True):
+            if isinstance(value, bool | list | dict):
+                text = json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
+            assert text == value, line
+
+
+def events_of(spark, count, **columns):
+    from onemaster.reports.audit.formats.tables import table_events
+
+    named = (f"{expression} AS {name}" for name, expression in columns.items())
+    return table_events(spark.range(count).toDF("n").selectExpr(*named), Reading(), "the test's events")
+
+
+def test_one_id_repeated_a_million_times_stays_one_row(spark):
+    from onemaster.reports.audit import tally
+
+    hot = events_of(spark, 10**6, ts="n", event="if(n = 0, 'send_ok', 'ack_ok')", id="'x'", dest="'q'")
+    assert sorted(row.times for row in tally.tally_and_fold(hot, 2, auto_ack=False).collect()) == [
+        1,
+        10**6 - 1,
+    ]
+
+
+@pytest.mark.parametrize("partitions", [1, 7])
+def test_with_nothing_to_fold_it_gives_the_parts_of_the_plain_tally(spark, partitions):
+    """More parts than one batch holds, and one event far larger than a block."""
+    from onemaster.reports.audit import tally
+
+    events = events_of(
+        spark,
+        160_000,
+        ts="n",
+        event="if(n % 3 = 0, 'deliver', 'send_ok')",
+        id="if(n = 5, repeat('x', 5000000), cast(n % 70001 AS string))",
+        dest="concat('q', n % 70001 % 3)",
+        node="if(n % 5 = 0, NULL, concat('node-', n % 2))",
+    )
+    plain = tally.tally(events).localCheckpoint()
+    folded = tally.tally_and_fold(events, partitions, auto_ack=False).select(*plain.columns).localCheckpoint()
+    assert folded.count() == plain.count() > 100_000
+    assert folded.exceptAll(plain).isEmpty()
+
+
+def test_folded_messages_keep_their_number_their_events_and_their_times(spark):
+    from onemaster.reports.audit import tally
+
+    step = "get(array('send', 'send_ok', 'deliver', 'ack_ok'), cast(n % 4 AS int))"
+    events = events_of(spark, 8000, ts="n * 250", event=step, id="n DIV 4", dest="'q'", node="n % 4")
+    parts = tally.tally_and_fold(events, 3, auto_ack=False).orderBy("first")
+    summary = parts.select("folded", "node", "times", "events", "earliest", "first", "sent", "last", "latest")
+    assert summary.collect() == [
+        (True, "1", 1000, 4000, start, start + 250, start + 999_000, start + 999_250, start + 999_750)
+        for start in (0, 1_000_000)
+    ]
