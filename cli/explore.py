@@ -16,7 +16,7 @@ from onemaster.fixtures.schedules.exploring import Exploration, Failure
 from onemaster.fixtures.schedules.shrinking import RUNS
 from onemaster.fixtures.schedules.trials import Trials
 from onemaster.reports.masking import mask, shown
-from onemaster.topologies.catalog import LEASE_DB, TOPOLOGIES, Store
+from onemaster.topologies.catalog import KEEP_ALIVE, LEASE_DB, TOPOLOGIES, Store
 from onemaster.topologies.errors import HarnessError, SetupError
 from onemaster.topologies.runtime import Layout, Volume
 from onemaster.topologies.runtimes import Runtimes
@@ -85,7 +85,9 @@ def _deck(arguments: argparse.Namespace) -> Deck:
     except SetupError as error:
         raise SetupError(f"--broker-set: {error}") from error
     timings = driver.timings(topology, {**driver.default_settings(topology, scale), **overrides}, scale)
-    return Deck(timings, hazards=arguments.hazards, fuse=not no_fuse)
+    return Deck(
+        timings, hazards=arguments.hazards, fuse=not no_fuse, keep_alive_is_given=KEEP_ALIVE in overrides
+    )
 
 
 def _say(news: str) -> None:

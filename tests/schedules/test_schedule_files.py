@@ -116,3 +116,9 @@ def test_a_damaged_file_is_read_or_refused(tmp_path_factory, start, length, patc
     except SetupError:
         return
     assert schedule.faults
+
+
+def test_a_keep_alive_period_that_the_user_gave_is_not_drawn_and_the_faults_stay_the_same():
+    free = [deck(SHARED_FILE).draw(7, number) for number in range(20)]
+    fixed = [deck(SHARED_FILE, keep_alive_is_given=True).draw(7, number) for number in range(20)]
+    assert fixed == [replace(each, settings={}) for each in free] != free
