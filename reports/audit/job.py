@@ -7,6 +7,7 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 
 from onemaster.reports.audit import tally
+from onemaster.reports.audit.breakdown import node_changes
 from onemaster.reports.audit.classification import UNOWED, classify_parts
 from onemaster.reports.audit.facts import gather_facts
 from onemaster.reports.audit.files import LogFile
@@ -14,11 +15,14 @@ from onemaster.reports.audit.formats import open_inputs
 from onemaster.reports.audit.formats.tables import table_events
 from onemaster.reports.audit.options import Judging, Reading
 from onemaster.reports.audit.output import Output
+from onemaster.reports.audit.progress import in_background
 from onemaster.reports.audit.summary import summarise
 from onemaster.reports.history import HistoryError
 
 _BYTES_PER_PARTITION = 32 * 2**20
 _MAX_PARTITIONS = 20_000
+_READS_PER_CORE = 12
+_MAX_BYTES_PER_READ = 128 * 2**20
 _SHUFFLE_PARTITIONS = "spark.sql.shuffle.partitions"
 
 # Below these sizes, compiling a query and adapting its plan take longer than running it.
@@ -41,20 +45,21 @@ def audit(
 ) -> dict[str, Any]:
     text_bytes = sum(file.text_size for file in files)
     partitions = _partitions(spark, text_bytes)
-    reading_settings = _FOR_FEW_ROWS if text_bytes < _FEW_BYTES else {_SHUFFLE_PARTITIONS: str(partitions)}
+    reading_settings = _FOR_FEW_ROWS if text_bytes < _FEW_BYTES else _sized(spark, text_bytes, partitions)
     with ExitStack() as cleanup:
         cleanup.enter_context(_configured(spark, reading_settings))
         inputs = cleanup.enter_context(open_inputs(spark, files, reading))
-        folded = tally.tally_and_fold(inputs.events, partitions, auto_ack=inputs.seems_auto_ack)
+        folded = tally.tally_and_fold(inputs.packed_events(), partitions, auto_ack=inputs.seems_auto_ack)
         parts = _keep(folded, cleanup)
         facts = gather_facts(parts, drained=judging.drained, records_acks=inputs.records_acks)
         if not facts.allows_folding(parts, auto_ack=inputs.seems_auto_ack):
-            parts = _keep(tally.tally(inputs.events), cleanup)
+            parts = _keep(tally.tally(inputs.events()), cleanup)
             facts = gather_facts(parts, drained=judging.drained, records_acks=inputs.records_acks)
         if facts.parts < _FEW_PARTS:
             cleanup.enter_context(_configured(spark, _FOR_FEW_ROWS))
+        changing = in_background(lambda: node_changes(parts))  # classifying few parts takes only one core
         messages = _keep(classify_parts(parts, facts, judging.settle), cleanup)
-        summary = summarise(messages, parts, facts, inputs, judging)
+        summary = summarise(messages, parts, changing.result(), facts, inputs, judging)
         if output:
             output.write(messages.where(f"class NOT IN ('ok', '{UNOWED}')"), summary)
         return summary
@@ -77,6 +82,13 @@ def _partitions(spark: SparkSession, text_bytes: int) -> int:
     cores = spark.sparkContext.defaultParallelism
     sized = 1 if text_bytes < _FEW_BYTES else min(-(-needed // cores) * cores, _MAX_PARTITIONS)
     return max(sized, int(spark.conf.get(_SHUFFLE_PARTITIONS, None) or 0))
+
+
+def _sized(spark: SparkSession, text_bytes: int, partitions: int) -> dict[str, str]:
+    """Reading tasks are short enough that no core waits long for the last one."""
+    share = text_bytes // (_READS_PER_CORE * spark.sparkContext.defaultParallelism)
+    read_bytes = min(max(share, _BYTES_PER_PARTITION), _MAX_BYTES_PER_READ)
+    return {_SHUFFLE_PARTITIONS: str(partitions), "spark.sql.files.maxPartitionBytes": str(read_bytes)}
 
 
 @contextmanager

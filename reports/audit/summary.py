@@ -20,14 +20,18 @@ MAX_GROUPS = 200
 
 
 def summarise(
-    messages: DataFrame, parts: DataFrame, facts: Facts, inputs: Inputs, judging: Judging
+    messages: DataFrame,
+    parts: DataFrame,
+    change_rows: list[Row],
+    facts: Facts,
+    inputs: Inputs,
+    judging: Judging,
 ) -> dict[str, Any]:
     seconds = breakdown.bucket_seconds(facts.earliest or 0, facts.latest or 0)
     # These are small, and mostly wait for Spark's planner: side by side they take the time of one.
-    changing = in_background(lambda: breakdown.node_changes(parts))
     sampling = in_background(lambda: breakdown.sample_messages(messages))
     cells = breakdown.count_cells(messages, parts, seconds)
-    change_rows, samples = changing.result(), sampling.result()
+    samples = sampling.result()
 
     counts = _counts(cells.by_class)
     changes = timeline.master_changes(change_rows[: breakdown.MAX_CHANGES])

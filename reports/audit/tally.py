@@ -14,8 +14,11 @@ from onemaster.reports.spelling import MESSAGE_EVENTS
 
 KIND_OF = {name: number for number, name in enumerate(MESSAGE_EVENTS)}
 SEND, SEND_OK, SEND_FAIL, DELIVER, ACK, ACK_OK, ACK_FAIL = KIND_OF.values()
+PACKED = "packed"
+"""A column that only `tally_and_fold` takes: a block of events, beside which the other columns are void."""
 _KEYS = ("dest", "id", "sub", "node", "dlq", "cold", "aside", "kind")
 _NO_KIND = -1
+_PARTITIONS_PER_TASK = 16
 _FOLD_OUTPUT = (
     "dest binary, id binary, sub binary, node binary, dlq boolean, cold boolean, aside binary, kind int, "
     "second long, times long, first long, last long, events long, earliest long, latest long, "
@@ -47,15 +50,21 @@ def tally_and_fold(events: DataFrame, partitions: int, *, auto_ack: bool) -> Dat
     `Facts.allows_folding` says so afterwards.
     """
     spark = events.sparkSession
-    plain = sql.select(events, *_KEYS[:-1], kind=f"coalesce(kind, {_NO_KIND})", ts="coalesce(ts, 0)")
-    blocks = plain._jdf.queryExecution().toRdd().toJavaRDD()
-    blocks = blocks.mapPartitionsToPair(jvm.new(spark, "Scatter").over(partitions))
+    plain = sql.select(
+        events,
+        *_KEYS[:-1],
+        kind=f"coalesce(kind, {_NO_KIND})",
+        ts="coalesce(ts, 0)",
+        packed=PACKED if PACKED in events.columns else "cast(NULL AS binary)",
+    )
+    blocks = jvm.internal_rows(plain).mapPartitionsToPair(jvm.new(spark, "Scatter").over(partitions))
     java: Any = spark._jvm
     blocks = blocks.partitionBy(java.org.apache.spark.HashPartitioner(partitions))
+    # Every partition folds the same seconds, so a task that takes several gives far fewer rows.
+    cores = spark.sparkContext.defaultParallelism
+    blocks = blocks.coalesce(cores * max(1, partitions // (cores * _PARTITIONS_PER_TASK)))
     rows = blocks.mapPartitions(jvm.new(spark, "Fold").assumingAutoAck(auto_ack))
-    pieces = DataFrame(
-        spark._jsparkSession.createDataFrame(rows, jvm.struct_type(spark, _FOLD_OUTPUT)), spark
-    )
+    pieces = jvm.frame_of(spark, rows, _FOLD_OUTPUT)
     merged = sql.aggregate(
         pieces,
         (*_KEYS, "second"),

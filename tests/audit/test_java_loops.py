@@ -1,11 +1,12 @@
-"""The Java under the job: its JSON against Python's, and its folding against the tally in SQL."""
+"""The Java under the job: its JSON against Python's, and its packing and folding against the same in SQL."""
 
 import json
 import random
+from collections import Counter
 
 import pytest
 
-from onemaster.reports.audit.options import Reading
+from onemaster.reports.audit.options import FIELDS, Reading
 
 KEYS = ["id", "dest", "i", "é"]
 VALUES = [
@@ -66,6 +67,50 @@ def test_damaged_json_is_read_just_as_python_reads_it(spark, tmp_path):
             assert text == value, line
 
 
+TIMES = [1_790_000_000 * 10**zeros + 7 for zeros in (0, 3, 6, 9)]
+ODD_VALUES = {
+    "ts": [*TIMES, 5, 10**9 - 1, 10**9, 4102444799, 4102444800, 10**19 - 1, 2**64 + TIMES[2], -1, 1.5],
+    "event": ["send_fail", "ack_fail", "SEND", "send ok", "got", "deliver", "subscribe", "end", "other"],
+    "id": [7, True, "é", 'a"b', "x" * 2000],
+    "dest": ["/topic/t", 0],
+    "node": ["n2", 3],
+    "sub": ["s1", "s2"],
+    "dlq": [True, False, "yes", "perhaps"],
+    "cold": [True, False],
+}
+
+
+def history_line(chance, number):
+    event = chance.choice(["send", "send_ok", "deliver", "ack", "ack_ok"])
+    record = {"ts": TIMES[2] + number, "event": event, "id": f"m{number}", "dest": "/queue/q", "node": "n1"}
+    for key in chance.choices(list(ODD_VALUES), k=chance.choice([0, 1, 2])):
+        record[key] = chance.choice([*ODD_VALUES[key], "", None, f" {record.get(key)}", f"{record.get(key)}"])
+    line = json.dumps(record, ensure_ascii=False)
+    return chance.choice([*[line] * 20, "", line[:-1], f"\ufeff{line}"])
+
+
+@pytest.mark.parametrize(
+    "reading", [Reading(), Reading(time_unit="ms", event_names=(("deliver", "got"), ("ack", "deliver")))]
+)
+def test_packed_lines_give_the_parts_that_sql_makes_of_them(spark, tmp_path, reading):
+    from onemaster.reports.audit import files, tally
+    from onemaster.reports.audit.formats.json_lines import JsonLines
+
+    chance = random.Random(2)
+    for name in "ab":
+        lines = (history_line(chance, number) for number in range(name == "b", 20_000, 2))
+        (tmp_path / name).write_text("\n".join(lines))
+    layout, logs = JsonLines(FIELDS, whole_times=True), files.list_local(str(tmp_path))
+    packed = layout.read_packed(spark, logs, reading)
+    ours, theirs = (
+        Counter(tally.tally_and_fold(events, 3, auto_ack=False).collect())
+        for events in (packed, layout.read(spark, logs, reading))
+    )
+
+    assert 0 < packed.where("packed IS NOT NULL").count() < packed.count() < 20_000
+    assert ours == theirs
+
+
 def events_of(spark, count, **columns):
     from onemaster.reports.audit.formats.tables import table_events
 
@@ -83,23 +128,23 @@ def test_one_id_repeated_a_million_times_stays_one_row(spark):
     ]
 
 
-@pytest.mark.parametrize("partitions", [1, 7])
+@pytest.mark.parametrize("partitions", [1, 7, 70])
 def test_with_nothing_to_fold_it_gives_the_parts_of_the_plain_tally(spark, partitions):
     """More parts than one batch holds, and one event far larger than a block."""
     from onemaster.reports.audit import tally
 
     events = events_of(
         spark,
-        160_000,
+        260_000,
         ts="n",
         event="if(n % 3 = 0, 'deliver', 'send_ok')",
-        id="if(n = 5, repeat('x', 5000000), cast(n % 70001 AS string))",
-        dest="concat('q', n % 70001 % 3)",
+        id="if(n = 5, repeat('x', 5000000), cast(n % 110003 AS string))",
+        dest="concat('q', n % 110003 % 3)",
         node="if(n % 5 = 0, NULL, concat('node-', n % 2))",
     )
     plain = tally.tally(events).localCheckpoint()
     folded = tally.tally_and_fold(events, partitions, auto_ack=False).select(*plain.columns).localCheckpoint()
-    assert folded.count() == plain.count() > 100_000
+    assert folded.count() == plain.count() > 150_000
     assert folded.exceptAll(plain).isEmpty()
 
 

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import count
 from pathlib import Path
 
@@ -44,7 +44,9 @@ _RECOGNISERS: dict[str, Callable[[Head, Reading], Recognised | None]] = {
 
 @dataclass
 class Inputs:
-    events: DataFrame
+    events: Callable[[], DataFrame]
+    packed_events: Callable[[], DataFrame]
+    """The same, read faster for `tally_and_fold`."""
     files: Sequence[LogFile]
     files_by_format: dict[str, int]
     notes: list[str]
@@ -74,7 +76,8 @@ def open_inputs(spark: SparkSession, files: Sequence[LogFile], reading: Reading)
         _refuse_unused_options(seen, reading)
         layouts = list(dict.fromkeys(said.layout for said in seen.values()))
         yield Inputs(
-            events=_read(spark, seen, reading),
+            events=lambda: _read(spark, seen, reading),
+            packed_events=lambda: _read(spark, seen, reading, packed=True),
             files=list(seen),
             files_by_format=dict(Counter(said.layout.name for said in seen.values())),
             notes=list(dict.fromkeys(note for layout in layouts for note in layout.notes(reading))),
@@ -93,11 +96,17 @@ def _refuse_unused_options(seen: dict[LogFile, Recognised], reading: Reading) ->
         )
 
 
-def _read(spark: SparkSession, seen: dict[LogFile, Recognised], reading: Reading) -> DataFrame:
+def _read(
+    spark: SparkSession, seen: dict[LogFile, Recognised], reading: Reading, *, packed: bool = False
+) -> DataFrame:
     alike: defaultdict[Layout, list[LogFile]] = defaultdict(list)
     for file, said in seen.items():
         alike[said.layout].append(file)
-    return reduce(DataFrame.union, (layout.read(spark, files, reading) for layout, files in alike.items()))
+    frames = (
+        (layout.read_packed if packed else layout.read)(spark, files, reading)
+        for layout, files in alike.items()
+    )
+    return reduce(partial(DataFrame.unionByName, allowMissingColumns=True), frames)
 
 
 def _look_at(

@@ -10,7 +10,7 @@ from onemaster.reports.audit.formats import times
 from onemaster.reports.audit.formats.layout import Layout, Recognised
 from onemaster.reports.audit.formats.rows import KIND, NO_TEXT, event_rows
 from onemaster.reports.audit.options import FIELDS, REQUIRED_FIELDS, Reading
-from onemaster.reports.audit.tally import KIND_OF
+from onemaster.reports.audit.tally import KIND_OF, PACKED
 from onemaster.reports.history import HistoryError
 
 _FLAGS = ("dlq", "cold")
@@ -82,6 +82,7 @@ def history_rows(
         frame,
         "file",
         "line",
+        *({PACKED} & set(frame.columns)),
         **{f"raw_{field}": fields.get(field, NO_TEXT) for field in FIELDS},
         raw_problem=problem,
         exact_kind=_kind_as_written(fields["event"], reading),
@@ -121,14 +122,15 @@ def _event_name(raw: str, reading: Reading) -> str:
     return plain
 
 
+def kinds_as_written(reading: Reading) -> dict[str, int]:
+    """The usual spellings of a message's events, which need no tidying."""
+    names = (*KIND_OF, *dict(reading.event_names).values())
+    return {name: KIND_OF[ours] for name in names if (ours := reading.our_event(name)) in KIND_OF}
+
+
 def _kind_as_written(raw: str, reading: Reading) -> str:
-    """The usual case, which needs no tidying of the name."""
-    kinds = {
-        name: KIND_OF.get(reading.our_event(name)) for name in (*KIND_OF, *dict(reading.event_names).values())
-    }
-    return sql.case(
-        *((f"{raw} = {sql.text(name)}", str(kind)) for name, kind in kinds.items() if kind is not None)
-    )
+    kinds = kinds_as_written(reading)
+    return sql.case(*((f"{raw} = {sql.text(name)}", str(kind)) for name, kind in kinds.items()))
 
 
 def _flag(raw: str) -> str:

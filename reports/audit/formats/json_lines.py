@@ -11,6 +11,7 @@ from onemaster.reports.audit.formats import fields, times
 from onemaster.reports.audit.formats.json_fields import json_objects, with_fields
 from onemaster.reports.audit.formats.layout import Head, Layout, Recognised
 from onemaster.reports.audit.formats.lines import is_blank, read_lines
+from onemaster.reports.audit.formats.plain_lines import pack_plain_lines
 from onemaster.reports.audit.options import FIELDS, Reading
 
 
@@ -22,8 +23,16 @@ class JsonLines(Layout):
     whole_times: bool
 
     def read(self, spark: SparkSession, files: Sequence[LogFile], reading: Reading) -> DataFrame:
+        return self._events(read_lines(spark, files), reading)
+
+    def read_packed(self, spark: SparkSession, files: Sequence[LogFile], reading: Reading) -> DataFrame:
+        if not self.whole_times or len(set(self.keys)) < len(self.keys):
+            return self.read(spark, files, reading)
+        return self._events(pack_plain_lines(spark, files, self.keys, reading), reading)
+
+    def _events(self, lines: DataFrame, reading: Reading) -> DataFrame:
         # The first test spares nearly every line the dearer second one.
-        lines = read_lines(spark, files).where(f"startswith(line, '{{') OR NOT {is_blank('line')}")
+        lines = lines.where(f"startswith(line, '{{') OR NOT {is_blank('line')}")
         parsed, texts = with_fields(lines, self.keys)
         columns = {field: texts[key] for field, key in zip(FIELDS, self.keys, strict=True)}
         ts = times.from_integer(f"try_cast({columns['ts']} AS bigint)", reading) if self.whole_times else None

@@ -31,6 +31,10 @@ class Layout(ABC):
     def read(self, spark: SparkSession, files: Sequence[LogFile], reading: Reading) -> DataFrame:
         """The columns of `rows.event_rows`."""
 
+    def read_packed(self, spark: SparkSession, files: Sequence[LogFile], reading: Reading) -> DataFrame:
+        """The same events, of which some may come in blocks: see `tally.PACKED`."""
+        return self.read(spark, files, reading)
+
     def notes(self, reading: Reading) -> list[str]:
         """What this format cannot show, and what it takes for a confirmed consumption."""
         return []

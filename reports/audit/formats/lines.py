@@ -41,9 +41,9 @@ def read_dated_records(spark: SparkSession, files: Sequence[LogFile]) -> DataFra
     return reduce(DataFrame.union, frames)
 
 
-def without_marks(lines: DataFrame) -> DataFrame:
+def without_marks(lines: DataFrame, *kept: str) -> DataFrame:
     mark = sql.text(BYTE_ORDER_MARK)  # files joined with cat have one in the middle
-    return sql.select(lines, "file", line=f"if(startswith(line, {mark}), substr(line, 2), line)")
+    return sql.select(lines, "file", *kept, line=f"if(startswith(line, {mark}), substr(line, 2), line)")
 
 
 def _read(spark: SparkSession, files: list[LogFile], encoding: str, record: str | None) -> DataFrame:

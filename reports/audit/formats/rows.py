@@ -4,7 +4,7 @@ from pyspark.sql import DataFrame
 
 from onemaster.reports import spelling
 from onemaster.reports.audit import sql
-from onemaster.reports.audit.tally import KIND_OF
+from onemaster.reports.audit.tally import KIND_OF, PACKED
 
 NO_TEXT = "cast(NULL AS string)"
 KIND = f"try_element_at(map({', '.join(f'{name!r}, {kind}' for name, kind in KIND_OF.items())}), event)"
@@ -46,6 +46,7 @@ def event_rows(frame: DataFrame, *, example: str = "line") -> DataFrame:
         checked,
         "file",
         "ts",
+        *({PACKED} & set(present)),
         kind="if(flaw IS NULL, kind, NULL)",
         id=sql.case(
             ("flaw IS NOT NULL", f"left({example}, {_EXAMPLE_CHARACTERS})"), ("kind IS NOT NULL", "id")

@@ -48,8 +48,19 @@ def _from_decimal(number: str, reading: Reading) -> str:
     return sql.case(*branches, (f"{number} = floor({number})", scaled("us")))
 
 
-def _plausible(number: str, unit: str) -> str:
+def plausible_integers(reading: Reading) -> list[tuple[int, int, int, int]]:
+    """For each unit that a time may be in: its range, and the fraction that makes it microseconds."""
+    units = [reading.time_unit] if reading.time_unit else spelling.MICROSECONDS_PER
+    return [(*_range_of(unit), *spelling.MICROSECONDS_PER[unit].as_integer_ratio()) for unit in units]
+
+
+def _range_of(unit: str) -> tuple[int, int]:
     low, high = (int(bound * 10**6 / spelling.MICROSECONDS_PER[unit]) for bound in spelling.PLAUSIBLE_SECONDS)
+    return low, high
+
+
+def _plausible(number: str, unit: str) -> str:
+    low, high = _range_of(unit)
     return f"{number} >= {low} AND {number} < {high}"
 
 

@@ -2,19 +2,18 @@ package onemaster;
 
 import java.nio.ByteBuffer;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.unsafe.types.UTF8String;
 
-/** One event, and its bytes in the shuffle. Its texts point into the row or block that it was read from. */
+/** One event, and its bytes in the shuffle. Its texts point into the line or block that it was read from. */
 final class Event {
     private static final int FIXED_BYTES = 5 * 4 + 3 + 8;
     private static final int NULL_LENGTH = -1;
 
-    UTF8String dest, id, sub, node, aside;
+    Text dest, id, sub, node, aside;
     boolean dlq, cold;
     int kind;
     long ts;
     /** The bytes of dest and id together; set only by a read from a block. */
-    UTF8String message;
+    Text message;
 
     /** The columns are in the order of tally.py, and only the texts may be null. */
     void readFrom(InternalRow row) {
@@ -45,7 +44,7 @@ final class Event {
     void readFrom(ByteBuffer block) {
         int start = block.position();
         readMessageFrom(block);
-        message = UTF8String.fromBytes(block.array(), start, block.position() - start);
+        message = new Text(block.array(), start, block.position() - start);
         sub = take(block);
         node = take(block);
         aside = take(block);
@@ -60,28 +59,28 @@ final class Event {
         id = take(block);
     }
 
-    private static UTF8String text(InternalRow row, int column) {
-        return row.isNullAt(column) ? null : row.getUTF8String(column);
+    private static Text text(InternalRow row, int column) {
+        return row.isNullAt(column) ? null : Text.of(row.getBinary(column));
     }
 
-    private static int length(UTF8String text) {
-        return text == null ? 0 : text.numBytes();
+    private static int length(Text text) {
+        return text == null ? 0 : text.length;
     }
 
-    private static void put(ByteBuffer block, UTF8String text) {
-        block.putInt(text == null ? NULL_LENGTH : text.numBytes());
+    private static void put(ByteBuffer block, Text text) {
+        block.putInt(text == null ? NULL_LENGTH : text.length);
         if (text != null) {
-            text.writeTo(block);
+            block.put(text.bytes, text.start, text.length);
         }
     }
 
-    private static UTF8String take(ByteBuffer block) {
+    private static Text take(ByteBuffer block) {
         int length = block.getInt();
         if (length == NULL_LENGTH) {
             return null;
         }
         int start = block.position();
         block.position(start + length);
-        return UTF8String.fromBytes(block.array(), start, length);
+        return new Text(block.array(), start, length);
     }
 }

@@ -1,7 +1,5 @@
 package onemaster;
 
-import java.util.Arrays;
-import org.apache.spark.unsafe.types.UTF8String;
 
 /**
  * Reads the usual line in a third of Jackson's time: one object of printable ASCII, with no nesting and no
@@ -9,8 +7,9 @@ import org.apache.spark.unsafe.types.UTF8String;
  */
 final class FlatJson {
     private static final int DECLINED = -1;
-    private static final int MAX_LINE_BYTES = 1000; // far below each of Jackson's limits
-    private static final byte[] TRUE = "true".getBytes(), FALSE = "false".getBytes(), NULL = "null".getBytes();
+    static final int MAX_LINE_BYTES = 1000; // far below each of Jackson's limits
+    private static final byte[] TRUE = "true".getBytes(), FALSE = "false".getBytes();
+    private static final byte[] NULL = "null".getBytes();
 
     /** The value of each key, or null if it declines. */
     static Object[] read(byte[] line, byte[][] keys) {
@@ -36,7 +35,7 @@ final class FlatJson {
             if (position != DECLINED) {
                 int quote = line[value] == '"' ? 1 : 0;
                 values[position] =
-                    line[value] == 'n' ? null : UTF8String.fromBytes(line, value + quote, at - value - 2 * quote);
+                    line[value] == 'n' ? null : new Text(line, value + quote, at - value - 2 * quote);
             }
         } while (line[at] == ',');
         return at == close ? values : null;
@@ -95,6 +94,10 @@ final class FlatJson {
     }
 
     private static boolean spells(byte[] line, int start, int end, byte[] word) {
-        return end - start == word.length && Arrays.equals(line, start, end, word, 0, word.length);
+        boolean same = end - start == word.length;
+        for (int at = 0; same && at < word.length; at++) { // on a few bytes, this beats Arrays.equals
+            same = line[start + at] == word[at];
+        }
+        return same;
     }
 }

@@ -1,16 +1,15 @@
 package onemaster;
 
 import java.nio.ByteBuffer;
-import java.util.HashMap;
 import java.util.Iterator;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import org.apache.spark.api.java.function.FlatMapFunction;
-import org.apache.spark.unsafe.types.UTF8String;
 import scala.Tuple2;
 
 /**
- * From one partition's blocks to its parts, with the plainly sound messages folded: see tally.py.
- * It holds a few hundred bytes for each message, however many events the message has.
+ * From the blocks of some partitions to their parts, with the plainly sound messages folded: see tally.py.
+ * It holds a few hundred bytes for each message of one partition, however many events the message has.
  */
 public class Fold implements FlatMapFunction {
     // The positions in spelling.MESSAGE_EVENTS.
@@ -30,7 +29,7 @@ public class Fold implements FlatMapFunction {
     /** The events of a message that may yet prove plain: at most one of each kind, and none unusual. */
     private static final class Held {
         final long[] times = new long[KINDS];
-        final UTF8String[] nodes = new UTF8String[KINDS];
+        final Text[] nodes = new Text[KINDS];
         int kinds;
         /** It is not plain, so its events are parts now, and later ones follow them. */
         boolean released;
@@ -43,11 +42,14 @@ public class Fold implements FlatMapFunction {
     private static final class Folding extends Batches {
         private final Iterator blocks;
         private final boolean autoAck;
-        private final HashMap messages = new HashMap();
+        // Settled in the order of arrival, which is near enough that of time and of memory.
+        private final Map messages = new LinkedHashMap();
         private final Parts parts = new Parts();
         private final Event event = new Event();
+        private Tuple2 waiting;
+        private Object partition;
         private Iterator unsettled;
-        private UTF8String latestNode;
+        private Text latestNode;
 
         Folding(Iterator blocks, boolean autoAck) {
             this.blocks = blocks;
@@ -55,21 +57,42 @@ public class Fold implements FlatMapFunction {
         }
 
         boolean refill() {
-            while (!parts.isFull() && blocks.hasNext()) {
-                ByteBuffer block = ByteBuffer.wrap((byte[]) ((Tuple2) blocks.next())._2());
-                while (block.hasRemaining()) {
-                    takeEvent(block);
-                }
-            }
-            if (unsettled == null && !blocks.hasNext()) {
-                unsettled = messages.entrySet().iterator();
-            }
-            while (!parts.isFull() && unsettled.hasNext()) {
-                Map.Entry entry = (Map.Entry) unsettled.next();
-                settle((UTF8String) entry.getKey(), (Held) entry.getValue());
+            boolean more = true;
+            while (more && !parts.isFull()) {
+                more = unsettled == null ? takeBlock() : settleSome();
             }
             parts.moveTo(batch);
-            return unsettled == null || unsettled.hasNext();
+            return more;
+        }
+
+        /** The blocks of one partition come together, so a new number ends the messages held so far. */
+        private boolean takeBlock() {
+            if (waiting == null && blocks.hasNext()) {
+                waiting = (Tuple2) blocks.next();
+            }
+            if (waiting == null || !waiting._1().equals(partition)) {
+                partition = waiting == null ? null : waiting._1();
+                unsettled = messages.entrySet().iterator();
+                return true;
+            }
+            ByteBuffer block = ByteBuffer.wrap((byte[]) waiting._2());
+            waiting = null;
+            while (block.hasRemaining()) {
+                takeEvent(block);
+            }
+            return true;
+        }
+
+        private boolean settleSome() {
+            while (!parts.isFull() && unsettled.hasNext()) {
+                Map.Entry entry = (Map.Entry) unsettled.next();
+                settle((Text) entry.getKey(), (Held) entry.getValue());
+            }
+            if (!unsettled.hasNext()) {
+                messages.clear();
+                unsettled = null;
+            }
+            return unsettled != null || waiting != null;
         }
 
         private void takeEvent(ByteBuffer block) {
@@ -95,14 +118,14 @@ public class Fold implements FlatMapFunction {
         }
 
         /** A copy, which does not keep the block alive. Neighbouring events mostly share it. */
-        private UTF8String kept(UTF8String node) {
+        private Text kept(Text node) {
             if (node != null && !node.equals(latestNode)) {
                 latestNode = node.copy();
             }
             return node == null ? null : latestNode;
         }
 
-        private void settle(UTF8String message, Held held) {
+        private void settle(Text message, Held held) {
             boolean acked = held.has(ACK) || held.has(ACK_OK);
             if (held.released || !held.has(SEND_OK) || !(acked || autoAck && held.has(DELIVER))) {
                 release(message, held);
@@ -120,7 +143,7 @@ public class Fold implements FlatMapFunction {
                 .cover(Integer.bitCount(held.kinds), earliest, latest, acked);
         }
 
-        private void release(UTF8String message, Held held) {
+        private void release(Text message, Held held) {
             for (int kind = 0; kind < KINDS && !held.released; kind++) {
                 if (held.has(kind)) {
                     parts.addEvent(heldEvent(message, held, kind));
@@ -129,9 +152,9 @@ public class Fold implements FlatMapFunction {
             held.released = true;
         }
 
-        private static Event heldEvent(UTF8String message, Held held, int kind) {
+        private static Event heldEvent(Text message, Held held, int kind) {
             Event event = new Event();
-            event.readMessageFrom(ByteBuffer.wrap(message.getBytes()));
+            event.readMessageFrom(ByteBuffer.wrap(message.bytes, message.start, message.length));
             event.kind = kind;
             event.ts = held.times[kind];
             event.node = held.nodes[kind];

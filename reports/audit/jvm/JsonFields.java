@@ -34,8 +34,15 @@ public class JsonFields implements UDF1 {
         Object[] values = FlatJson.read((byte[]) line, keys);
         if (values == null) {
             values = parse((byte[]) line);
+            return values == null ? null : RowFactory.create(values);
         }
-        return values == null ? null : RowFactory.create(values);
+        for (int position = 0; position < values.length; position++) {
+            Text text = (Text) values[position];
+            if (text != null) {
+                values[position] = UTF8String.fromBytes(text.bytes, text.start, text.length);
+            }
+        }
+        return RowFactory.create(values);
     }
 
     private Object[] parse(byte[] line) throws IOException {

@@ -2,19 +2,18 @@ package onemaster;
 
 import java.util.Arrays;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.Iterator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.sql.RowFactory;
-import org.apache.spark.unsafe.types.UTF8String;
 
 /** Sums events into parts, a bounded number at a time. tally.py merges the parts that come out twice. */
 final class Parts {
-    private static final int MOST = 50000;
+    private static final int MOST = 100000;
     private static final long MICROSECONDS = 1000000;
 
-    private final HashMap byKey = new HashMap();
+    private final Map byKey = new LinkedHashMap();
 
     static final class Part {
         long times, first = Long.MAX_VALUE, last = Long.MIN_VALUE;
@@ -45,7 +44,7 @@ final class Parts {
         return part;
     }
 
-    private Part count(Event event, UTF8String id, Long second) {
+    private Part count(Event event, Text id, Long second) {
         Object[] key = {
             event.dest, id, event.sub, event.node, Boolean.valueOf(event.dlq), Boolean.valueOf(event.cold),
             event.aside, Integer.valueOf(event.kind), second
@@ -53,8 +52,8 @@ final class Parts {
         Part part = (Part) byKey.get(Arrays.asList(key));
         if (part == null) {
             for (int column = 0; column < key.length; column++) {
-                if (key[column] instanceof UTF8String) {
-                    key[column] = ((UTF8String) key[column]).copy(); // so as not to keep its block alive
+                if (key[column] instanceof Text) {
+                    key[column] = ((Text) key[column]).copy();
                 }
             }
             part = new Part();
@@ -73,12 +72,13 @@ final class Parts {
             Object[] key = ((List) entry.getKey()).toArray();
             Part part = (Part) entry.getValue();
             Object[] sums = {
-                part.times, part.first, part.last, part.events, part.earliest, part.latest, part.hasAcks, part.sent
+                part.times, part.first, part.last, part.events, part.earliest, part.latest,
+                part.hasAcks, part.sent
             };
             Object[] row = Arrays.copyOf(key, key.length + sums.length);
             for (int column = 0; column < key.length; column++) {
-                if (key[column] instanceof UTF8String) {
-                    row[column] = ((UTF8String) key[column]).getBytes();
+                if (key[column] instanceof Text) {
+                    row[column] = ((Text) key[column]).toBytes();
                 }
             }
             System.arraycopy(sums, 0, row, key.length, sums.length);

@@ -14,6 +14,7 @@ import scala.Tuple2;
  */
 public class Scatter implements PairFlatMapFunction {
     private static final int BATCH_BYTES = 4 << 20;
+    private static final int PACKED = 9; // the column after those that Event reads
 
     private int partitions;
 
@@ -38,27 +39,41 @@ public class Scatter implements PairFlatMapFunction {
 
         boolean refill() {
             for (long bytes = 0; bytes < BATCH_BYTES && rows.hasNext(); ) {
-                bytes += add((InternalRow) rows.next());
+                bytes += addRow((InternalRow) rows.next());
             }
             for (int number = 0; number < blocks.length; number++) {
                 ByteBuffer block = blocks[number];
                 if (block != null) {
-                    batch.add(new Tuple2(Integer.valueOf(number), Arrays.copyOf(block.array(), block.position())));
+                    byte[] filled = Arrays.copyOf(block.array(), block.position());
+                    batch.add(new Tuple2(Integer.valueOf(number), filled));
                     blocks[number] = null;
                 }
             }
             return rows.hasNext();
         }
 
-        private int add(InternalRow row) {
-            event.readFrom(row);
-            int number = Math.floorMod(31 * Objects.hashCode(event.dest) + Objects.hashCode(event.id), blocks.length);
+        private int addRow(InternalRow row) {
+            if (row.isNullAt(PACKED)) {
+                event.readFrom(row);
+                return addEvent();
+            }
+            ByteBuffer packed = ByteBuffer.wrap(row.getBinary(PACKED));
+            while (packed.hasRemaining()) {
+                event.readFrom(packed);
+                addEvent();
+            }
+            return packed.position();
+        }
+
+        private int addEvent() {
+            int hash = 31 * Objects.hashCode(event.dest) + Objects.hashCode(event.id);
+            int number = Math.floorMod(hash ^ hash >>> 16, blocks.length);
             int size = event.size();
             ByteBuffer block = blocks[number];
             if (block == null) {
                 block = ByteBuffer.allocate(size + 5 * (BATCH_BYTES / blocks.length) / 4);
             } else if (block.remaining() < size) {
-                block = ByteBuffer.allocate(size + 2 * block.capacity()).put(block.array(), 0, block.position());
+                block = ByteBuffer.allocate(size + 2 * block.capacity()).put(block.flip());
             }
             blocks[number] = block;
             event.writeTo(block);

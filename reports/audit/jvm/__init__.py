@@ -1,4 +1,4 @@
-"""The two loops that every event passes through, in Java, and their way to the executors.
+"""The loops that every event passes through, in Java, and their way to the executors.
 
 As Spark SQL they take over twice as long. Janino compiles them: it comes with Spark, so no JDK is needed, but
 it knows no generics and no lambdas.
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pyspark import SparkContext, SparkFiles
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 _PACKAGE = "onemaster"
 
@@ -18,6 +18,18 @@ _PACKAGE = "onemaster"
 def new(spark: SparkSession, class_name: str) -> Any:
     """An instance of one of this folder's classes, which can be sent to any executor."""
     return _class_loader(spark.sparkContext).loadClass(f"{_PACKAGE}.{class_name}").newInstance()
+
+
+def internal_rows(frame: DataFrame) -> Any:
+    """A JavaRDD of Spark's own rows, each of which is valid only until the next."""
+    # The code is generated here and now, and takes its settings from the thread's session, if it has one.
+    spark = frame.sparkSession._jsparkSession
+    spark.setActiveSession(spark)
+    return frame._jdf.queryExecution().toRdd().toJavaRDD()
+
+
+def frame_of(spark: SparkSession, rows: Any, columns: str) -> DataFrame:
+    return DataFrame(spark._jsparkSession.createDataFrame(rows, struct_type(spark, columns)), spark)
 
 
 def struct_type(spark: SparkSession, columns: str) -> Any:
