@@ -7,7 +7,7 @@ import zoneinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from onemaster.cli.outcome import EXIT_CODES, print_json, refuse
+from onemaster.cli.outcome import EXIT_CODES, PYSPARK, install_command, print_json, refuse
 from onemaster.reports.audit.options import FORMAT_NAMES, Judging, Reading, parse_renames
 from onemaster.reports.audit.rendering import render
 from onemaster.reports.classes import CLASSES, VIOLATIONS
@@ -65,7 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     if importlib.util.find_spec("pyspark") is None:
-        return refuse("the audit needs PySpark. Get it with: pip install 'pyspark>=4,<5'")
+        return refuse(f"the audit needs PySpark. Get it with: {install_command(PYSPARK)}")
     from onemaster.reports.audit import files, progress, session
 
     try:

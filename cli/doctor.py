@@ -5,7 +5,7 @@ import importlib.metadata
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
-from onemaster.cli.outcome import PASSED, print_json
+from onemaster.cli.outcome import PASSED, PYSPARK, install_command, print_json
 from onemaster.topologies import java
 from onemaster.topologies.catalog import TOPOLOGIES
 from onemaster.topologies.docker.engine import engine_host, why_no_engine
@@ -52,10 +52,15 @@ def run(arguments: argparse.Namespace) -> int:
             "PySpark",
             "onemaster audit",
             lambda: _version("pyspark"),
-            "pip install '.[audit]' in the checkout",
+            install_command(PYSPARK),
         ),
         _part("Java", "onemaster audit, ActiveMQ", java.find_java, _ON_FIRST_USE.format("a JDK")),
-        _part("allure-pytest", "--alluredir", lambda: _version("allure-pytest"), "pip install allure-pytest"),
+        _part(
+            "allure-pytest",
+            "--alluredir",
+            lambda: _version("allure-pytest"),
+            install_command("allure-pytest"),
+        ),
     ]
     obstacles = {name: Runtimes(None).missing(topology, Layout()) for name, topology in TOPOLOGIES.items()}
     if arguments.json:

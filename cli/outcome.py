@@ -1,6 +1,7 @@
 """How a command ends: its exit code, its refusal, its JSON."""
 
 import json
+import shlex
 import sys
 from collections.abc import Mapping
 
@@ -11,11 +12,17 @@ INCONCLUSIVE = 3
 INTERRUPTED = 130
 
 EXIT_CODES = {"pass": PASSED, "fail": VIOLATION, "inconclusive": INCONCLUSIVE}
+PYSPARK = "pyspark>=4,<5"
 
 
 def refuse(cause: object) -> int:
     print(f"onemaster: {cause}", file=sys.stderr)
     return BAD_INPUT
+
+
+def install_command(requirement: str) -> str:
+    """The `pip` on PATH is seldom that of the environment which `make` made."""
+    return shlex.join([sys.executable, "-m", "pip", "install", requirement])
 
 
 def print_json(result: Mapping[str, object]) -> None:

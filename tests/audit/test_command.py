@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shlex
 import signal
 import subprocess
 import sys
@@ -55,7 +56,14 @@ def test_without_pyspark_it_says_how_to_get_it():
     done = subprocess.run(
         [sys.executable, "-c", hidden, "audit", "x"], capture_output=True, text=True, check=False
     )
-    assert (done.returncode, "pip install 'pyspark>=4,<5'" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert shlex.split(done.stderr.partition("Get it with: ")[2]) == [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "pyspark>=4,<5",
+    ]
 
 
 def test_a_java_home_that_is_too_old_is_passed_over(tmp_path, monkeypatch):
