@@ -164,7 +164,13 @@ def test_an_interrupted_run_has_a_whole_page_that_is_not_green(tmp_path, report,
     settings = ["--broker-set=userName=replicator", f"--broker-set=password={PASSWORD}"]
     options = [PURE, workers, *settings, "--alluredir=allure", "--write-expectations=known.toml"]
     command = pytest_command(write_scenarios(tmp_path, NEVER_ENDING), folder, *options)
-    with subprocess.Popen(command, cwd=tmp_path, env=environment(), start_new_session=True) as pytest_run:
+    with subprocess.Popen(
+        command,
+        cwd=tmp_path,
+        env=environment(),
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits SIG_IGN
+    ) as pytest_run:
         try:
             wait_for("a scenario to wait", (tmp_path / "waiting").exists, 120)
             os.killpg(pytest_run.pid, getattr(signal, how))  # as the terminal does, to the whole group
