@@ -1,5 +1,6 @@
 package onemaster;
 
+import java.util.Arrays;
 
 /**
  * Reads the usual line in a third of Jackson's time: one object of printable ASCII, with no nesting and no
@@ -94,10 +95,6 @@ final class FlatJson {
     }
 
     private static boolean spells(byte[] line, int start, int end, byte[] word) {
-        boolean same = end - start == word.length;
-        for (int at = 0; same && at < word.length; at++) { // on a few bytes, this beats Arrays.equals
-            same = line[start + at] == word[at];
-        }
-        return same;
+        return end - start == word.length && Arrays.equals(line, start, end, word, 0, word.length);
     }
 }
