@@ -144,10 +144,9 @@ def kafka(name, value=None, offset=None, at=0, **fields):
     return json.dumps(record, separators=(",", ":")) + "\n"
 
 
-def batch(first, last):
-    return kafka(
-        "records_consumed", partitions=[{"topic": "t", "partition": 0, "minOffset": first, "maxOffset": last}]
-    )
+def batch(first, last, at=0):
+    span = {"topic": "t", "partition": 0, "minOffset": first, "maxOffset": last}
+    return kafka("records_consumed", at=at, partitions=[span])
 
 
 KAFKA_SENDS = "".join(
@@ -233,6 +232,21 @@ def test_kafka_without_verbose_is_judged_by_offsets(anomalies, tmp_path):
         "again": "redelivered",
         "timed-out": "in_doubt",
     }
+
+
+def test_an_offset_read_before_and_after_a_cut_gave_both_of_its_values(audit, tmp_path):
+    before = kafka("producer_send_success", "old", 0, at=-60_000) + batch(0, 0, at=-59_000)
+    (tmp_path / "both.out").write_text(before + batch(0, 0) + kafka("producer_send_success", "new", 0, at=5))
+    assert audit(tmp_path, "--drained")["counts"] == {"ok": 2}
+
+
+def test_a_jepsen_dequeue_of_a_list_is_a_batch_unless_lists_are_enqueued(audit, tmp_path):
+    batches = (
+        jepsen("enqueue", 1) + jepsen("enqueue", 2) + jepsen("dequeue", "[1 2]") + jepsen("dequeue", "[]")
+    )
+    (tmp_path / "batches.edn").write_text(batches)
+    (tmp_path / "pairs.edn").write_text(jepsen("enqueue", "[1 2]") + jepsen("dequeue", "[1 2]"))
+    assert audit(tmp_path, "--drained")["counts"] == {"ok": 3}
 
 
 def test_a_crashed_jepsen_drain_is_inconclusive(audit, tmp_path):

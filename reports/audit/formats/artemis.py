@@ -10,7 +10,7 @@ from onemaster.reports.audit import sql
 from onemaster.reports.audit.files import LogFile
 from onemaster.reports.audit.formats import broker_logs, times
 from onemaster.reports.audit.formats.layout import Head, Layout, Recognised
-from onemaster.reports.audit.formats.lines import read_lines
+from onemaster.reports.audit.formats.lines import read_dated_records, read_lines
 from onemaster.reports.audit.formats.rows import event_rows
 from onemaster.reports.audit.options import Reading
 
@@ -18,10 +18,16 @@ _SENT, _DELIVERED, _ACKED = "601500", "601501", "601502"
 # Layouts and verbs vary, so only the code counts; the first one, since a property may quote another.
 _CODE = r"AMQ(\d{6}): "
 _TIME = rf"^.*?(20{broker_logs.TIME_AFTER_CENTURY}).*?AMQ\d{{6}}: "
+_BEFORE_A_RECORD = r"\n(?=[^\n]*?AMQ\d{6}: User )"
 _QUEUE = r" message from (.+?): (?:Reference\[|PagedReference|\w*Message)"
-_PROPERTIES = r"(?:TypedProperties|applicationProperties=)(.*)"
+_PROPERTIES = r"(?s)(?:TypedProperties|applicationProperties=)(.*)"
 _MULTICAST = r"_AMQ_ROUTING_TYPE=0|x-opt-jms-dest=[13]\b"
 _INTERNAL = r"^(activemq\.(notifications|management)|ActiveMQ\.Advisory\.|\$\.artemis\.internal|\$sys\.)"
+# What follows the break may be the application's id, the routing type, or the mark of a dead letter.
+_CUT_SHORT = (
+    "(contains(line, 'properties=TypedProperties[') AND NOT contains(line, ']]@')) "
+    "OR (contains(line, 'applicationProperties=') AND NOT contains(line, ', properties='))"
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,8 @@ class Artemis(Layout):
     name = "artemis"
     only_suspects = True
     records_acks = True
+    dated: bool
+    """Its records begin with their date, so one whose properties hold line breaks can be put together."""
 
     def notes(self, reading: Reading) -> list[str]:
         return [
@@ -38,7 +46,7 @@ class Artemis(Layout):
         ]
 
     def read(self, spark: SparkSession, files: Sequence[LogFile], reading: Reading) -> DataFrame:
-        coded = sql.select(read_lines(spark, files), "*", code=sql.extract("line", _CODE))
+        coded = sql.select(self._records(spark, files), "*", code=sql.extract("line", _CODE))
         records = _parse(
             broker_logs.with_nodes(coded.where(f"code IN {_SENT, _DELIVERED, _ACKED}"), files), reading
         )
@@ -60,8 +68,16 @@ class Artemis(Layout):
             id="if(event = 'other', NULL, id)",
             dest="if(multicast, concat('topic://', address), address)",
             sub="if(NOT dlq AND (multicast OR diverted OR (NOT anycast AND queue != address)), queue, NULL)",
+            problem=f"if({_CUT_SHORT}, 'its message is cut short', NULL)",
         )
         return event_rows(events)
+
+    def _records(self, spark: SparkSession, files: Sequence[LogFile]) -> DataFrame:
+        if not self.dated:
+            return read_lines(spark, files)
+        # If the layout changes further down, its records must not pass for the rest of the one before.
+        each = f"explode(split(line, {sql.text(_BEFORE_A_RECORD)}))"
+        return sql.select(read_dated_records(spark, files), "file", line=each)
 
 
 def _value(name: str) -> str:
@@ -109,4 +125,5 @@ def recognise(head: Head, reading: Reading) -> Recognised | None:
         return None
     sends = (line for code, line in records if code == _SENT and "address=activemq." not in line)
     broker_logs.require_property(head, sends, reading)
-    return Recognised(Artemis(), has_event=any(re.match(_TIME, line) for _, line in records))
+    layout = Artemis(dated=any(line.startswith("20") for _, line in records))
+    return Recognised(layout, has_event=any(re.match(_TIME, line) for _, line in records))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
 from onemaster.reports.audit import sql
 from onemaster.reports.audit.files import LogFile
@@ -25,6 +26,7 @@ _FORM = reduce(
     range(MAX_NESTING),
     f"(?>{_SCALAR})",
 )
+_LIST = r"(?:[\[(]|#\{)"
 _OPEN = rf"^\s*+\[?\s*+{_TAG}\{{"
 _OPERATION = rf"{_OPEN}(?:{_GAP}{_FORM}{_GAP}{_FORM})*+{_GAP}\}}{_GAP}\]?\s*$"
 
@@ -54,7 +56,7 @@ class Jepsen(Layout):
             # Every test counts its values from 0, so each history is a queue of its own.
             dest="'jepsen-queue'" if len(files) == 1 else "file",
         )
-        return event_rows(_events(operations)).union(event_rows(_bounds(operations)))
+        return event_rows(_events(_with_batches(operations))).union(event_rows(_bounds(operations)))
 
 
 def _entry(key: str) -> str:
@@ -63,6 +65,15 @@ def _entry(key: str) -> str:
     return sql.extract(
         "line", rf"{_OPEN}(?:{_GAP}(?!{wanted}){_FORM}{_GAP}{_FORM})*+{_GAP}{wanted}{_GAP}({_FORM})"
     )
+
+
+def _with_batches(operations: DataFrame) -> DataFrame:
+    """A dequeue that returns a list has taken each element, unless its test's messages are lists."""
+    listed = sql.matches("value", f"^{_LIST}")
+    worth_parsing = sql.matches("line", rf":value{_GAP}{_LIST}")
+    lists = operations.where(f"{worth_parsing} AND f = ':enqueue' AND {listed}")
+    marked = operations.join(F.broadcast(sql.aggregate(lists, ["file"], lists="count(*)")), "file", "left")
+    return sql.select(marked, "*", batch=f"f = ':drain' OR (f = ':dequeue' AND lists IS NULL AND {listed})")
 
 
 def _events(operations: DataFrame) -> DataFrame:
@@ -84,9 +95,18 @@ def _events(operations: DataFrame) -> DataFrame:
     )
     inside = f"regexp_replace(value, {sql.text('^#?.|.$')}, '')"
     drained = f"regexp_extract_all({inside}, {sql.text(_FORM)}, 0)"
-    elements = f"if(f = ':drain' AND problem IS NULL, {drained}, array(value))"
+    elements = f"if(batch AND problem IS NULL, {drained}, array(value))"
     checked = sql.select(
-        operations, "file", "ts", "type", "f", "value", "dest", problem=problem, line="left(line, 200)"
+        operations,
+        "file",
+        "ts",
+        "type",
+        "f",
+        "value",
+        "dest",
+        "batch",
+        problem=problem,
+        line="left(line, 200)",
     )
     named = sql.select(sql.select(checked, "*", element=f"explode_outer({elements})"), "*", event=event)
     return sql.select(

@@ -14,6 +14,8 @@ from onemaster.reports.audit.formats.rows import event_rows
 from onemaster.reports.audit.options import Reading
 
 MAX_OFFSETS_IN_A_BATCH = 1_000_000
+# A consumer may tell of a read before the producer tells of the send.
+_READ_AHEAD_MICROSECONDS = 1_000_000
 
 _SUCCESS, _ERROR, _RECORD, _BATCH = (
     "producer_send_success",
@@ -80,14 +82,17 @@ def _offsets(records: DataFrame) -> DataFrame:
 
 def _by_offset(rows: DataFrame) -> DataFrame:
     place = "PARTITION BY topic, partition, coalesce(offset, ts)"
-    return sql.select(
+    so_far = f"{place} ORDER BY ts RANGE BETWEEN UNBOUNDED PRECEDING AND {_READ_AHEAD_MICROSECONDS} FOLLOWING"
+    confirmed = f"value, if(name = '{_SUCCESS}', ts, NULL)"
+    valued = sql.select(
         rows,
         "*",
         verbose=f"max(name = '{_RECORD}') OVER ({place})",
-        # If two values were confirmed at one offset, the log was cut back and the later one holds it.
-        stored=f"max_by(value, if(name = '{_SUCCESS}', ts, NULL)) OVER ({place})",
-        read_number=f"row_number() OVER ({place}, name, value ORDER BY ts)",
+        # If two values were confirmed at one offset, the log was cut back. A read got the latest by then.
+        stored=f"coalesce(max_by({confirmed}) OVER ({so_far}), min_by({confirmed}) OVER ({place}))",
     )
+    same_value = f"{place}, name, if(name = '{_BATCH}', stored, value)"
+    return sql.select(valued, "*", read_number=f"row_number() OVER ({same_value} ORDER BY ts)")
 
 
 def _events(rows: DataFrame) -> DataFrame:
