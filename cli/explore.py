@@ -13,7 +13,6 @@ from onemaster.fixtures.running.options import MAX_SEED, new_run_folder, parse_r
 from onemaster.fixtures.running.subruns import claim_parent_folder
 from onemaster.fixtures.schedules.drawing import Deck
 from onemaster.fixtures.schedules.exploring import Exploration, Failure
-from onemaster.fixtures.schedules.shrinking import RUNS
 from onemaster.fixtures.schedules.trials import Trials
 from onemaster.reports.masking import mask, shown
 from onemaster.topologies.catalog import KEEP_ALIVE, LEASE_DB, TOPOLOGIES, Store
@@ -29,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--fault-seed", type=int, metavar="N", help="fixes the schedules (default: a new one)")
     add("--hazards", action="store_true", help="also draw what the topology is known not to survive")
     add("--keep-going", action="store_true", help="after a failure, look for other checks that fail")
+    add("--no-shrink", action="store_true", help="save every schedule that fails as it was drawn")
     add("--run-dir", type=Path, metavar="DIR", help="a new or empty folder (default: below runs/)")
     add_suite_options(parser)
     add("--json", action="store_true", help="print the result as JSON")
@@ -48,7 +48,9 @@ def run(arguments: argparse.Namespace) -> int:
         exploration = Exploration(deck, trials, folder, seed, _say)
         claim_parent_folder(folder)
         _say(f"Exploring {topology} with --fault-seed={seed}, in {folder}")
-        exploration.run(arguments.time_limit, keep_going=arguments.keep_going)
+        exploration.run(
+            arguments.time_limit, keep_going=arguments.keep_going, shrinking=not arguments.no_shrink
+        )
     except SetupError as error:
         return refuse(error)
     except HarnessError as error:
@@ -56,11 +58,13 @@ def run(arguments: argparse.Namespace) -> int:
     verdict = "fail" if exploration.failures else "inconclusive" if exploration.inconclusive else "pass"
     if arguments.json:
         failures = [_as_json(failure) for failure in exploration.failures]
-        counts = {"schedules": exploration.schedules, "inconclusive": exploration.inconclusive}
-        print_json({"verdict": verdict, "seed": seed, **counts, "failures": failures})
+        counts = {"schedules": exploration.schedules, "failed": exploration.failed}
+        lists = {"inconclusive": exploration.inconclusive, "failures": failures}
+        print_json({"verdict": verdict, "seed": seed, **counts, **lists})
     else:
         _describe(exploration, suite_options(arguments))
-        print(f"{verdict}: {exploration.schedules} schedules on {topology}. Run folders: {folder}")
+        failed = f", of which {exploration.failed} failed" if exploration.failed else ""
+        print(f"{verdict}: {exploration.schedules} schedules on {topology}{failed}. Run folders: {folder}")
     return EXIT_CODES[verdict]
 
 
@@ -99,7 +103,7 @@ def _as_json(failure: Failure) -> dict[str, object]:
         "check": failure.check,
         "faults": len(failure.schedule.faults),
         "schedule": str(failure.path),
-        "runs": RUNS,
+        "runs": failure.runs,
         "reproduced": failure.reproduced,
         "found_after_seconds": round(failure.found_after, 1),
     }
@@ -108,7 +112,8 @@ def _as_json(failure: Failure) -> dict[str, object]:
 def _describe(exploration: Exploration, options: list[str]) -> None:
     for failure in exploration.failures:
         print(f"\n{failure.check} failed: {shown(failure.message)}")
-        print(f"This does it in {failure.reproduced} of {RUNS} runs:")
+        rate = f"does it in {failure.reproduced} of {failure.runs} runs"
+        print(f"This {rate if failure.runs else 'did it, and was not run again'}:")
         for name, value in failure.schedule.settings.items():
             print(f"  with {name}={value}")
         for fault in failure.schedule.faults:

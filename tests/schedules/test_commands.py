@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from onemaster.fixtures.schedules.schedule import read_schedule
 from support.suite_runs import CHECKOUT, SUITES, onemaster, run_pytest
 
 STORED = CHECKOUT / "tests/stored/schedules"
@@ -16,6 +17,20 @@ def test_exploring_finds_a_planted_bug_and_its_shrunk_schedule_replays(tmp_path)
 
     replayed = onemaster("replay", failure["schedule"], mutant, "--repeat=5", "--json", cwd=tmp_path)
     assert (replayed.returncode, json.loads(replayed.stdout)["checks"][0]) == (1, "no_duplicates")
+
+
+def test_without_shrinking_every_failing_schedule_is_saved_as_it_was_drawn(tmp_path):
+    words = ["--mutant=acks-not-stored", "--fault-seed=1", "--no-shrink", "--run-dir=out", "--json"]
+    explored = onemaster("explore", *words, cwd=tmp_path)
+    assert explored.returncode == 1, explored.stderr
+    summary = json.loads(explored.stdout)
+
+    drawn = {read_schedule(path).faults for path in tmp_path.glob("out/*-explore/schedules/*")}
+    saved = {read_schedule(tmp_path / each["schedule"]).faults for each in summary["failures"]}
+    assert saved <= drawn
+    assert (len(drawn), len(saved)) == (summary["schedules"], summary["failed"])
+    assert {each["runs"] for each in summary["failures"]} == {0}
+    assert not list(tmp_path.glob("out/*-shrink"))
 
 
 def test_the_stored_schedules_of_format_1_pass_as_regression_tests(tmp_path):
