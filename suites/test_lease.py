@@ -6,15 +6,14 @@ from onemaster.fixtures.scenario import Cluster, Node, Traffic, layout, requirem
 from onemaster.reports.checks import keeps_role, no_duplicates, no_loss, single_master, steps_down, takes_over
 
 
-def pause_past_the_lease(cluster: Cluster, traffic: Traffic, old: Node) -> Node:
-    """Wake the master, with sends waiting, after another has served. Returns that other."""
+def pause_past_the_lease(cluster: Cluster, traffic: Traffic, old: Node) -> None:
+    """Wake the master, with sends waiting, after another has served."""
     with old.paused():
         new = cluster.await_master(other_than=old)
         traffic.await_receipts(10)
         traffic.consume_all(new)
         traffic.send_to(old)
     old.await_step_down()
-    return new
 
 
 @requirement("LEASE-1")
@@ -34,11 +33,11 @@ def test_master_keeps_its_lease(cluster: Cluster, traffic: Traffic) -> None:
 @requirement("LEASE-2")
 def test_paused_master_confirms_nothing_after_its_lease_passes(cluster: Cluster, traffic: Traffic) -> None:
     """A master that wakes from a long pause must find that it was replaced."""
-    master = cluster.await_master()
+    cluster.await_master()
     traffic.await_backlog(50)
 
-    for _ in range(3):  # the waiting sends race the next renewal, and may lose
-        master = pause_past_the_lease(cluster, traffic, master)
+    for _ in range(5):  # the waiting sends race the next renewal; on ActiveMQ they often lose
+        pause_past_the_lease(cluster, traffic, cluster.await_master())
         cluster.rejoin()
 
     traffic.drain().assert_holds(single_master, steps_down, no_loss, no_duplicates)
