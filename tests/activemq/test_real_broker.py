@@ -29,7 +29,7 @@ def test_a_clean_failover_passes(tmp_path):
     [
         ("--topology=db-lock --requirement=DB-1 --broker-set=lockKeepAlivePeriod=30000", "row lock"),
         (
-            "--topology=shared-file --requirement=FILE-1 --broker-set=lockKeepAlivePeriod=0",
+            "--topology=shared-file --requirement=FILE-1 -k replaced --broker-set=lockKeepAlivePeriod=0",
             "KeepAlivePeriod=0",
         ),
     ],
