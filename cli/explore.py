@@ -57,10 +57,15 @@ def run(arguments: argparse.Namespace) -> int:
         exploration.inconclusive.append(str(error))
     verdict = "fail" if exploration.failures else "inconclusive" if exploration.inconclusive else "pass"
     if arguments.json:
-        failures = [_as_json(failure) for failure in exploration.failures]
-        counts = {"schedules": exploration.schedules, "failed": exploration.failed}
-        lists = {"inconclusive": exploration.inconclusive, "failures": failures}
-        print_json({"verdict": verdict, "seed": seed, **counts, **lists})
+        summary = {
+            "verdict": verdict,
+            "seed": seed,
+            "schedules": exploration.schedules,
+            "failed": exploration.failed,
+            "inconclusive": exploration.inconclusive,
+            "failures": [_as_json(failure) for failure in exploration.failures],
+        }
+        print_json(summary)
     else:
         _describe(exploration, suite_options(arguments))
         failed = f", of which {exploration.failed} failed" if exploration.failed else ""
@@ -112,8 +117,10 @@ def _as_json(failure: Failure) -> dict[str, object]:
 def _describe(exploration: Exploration, options: list[str]) -> None:
     for failure in exploration.failures:
         print(f"\n{failure.check} failed: {shown(failure.message)}")
-        rate = f"does it in {failure.reproduced} of {failure.runs} runs"
-        print(f"This {rate if failure.runs else 'did it, and was not run again'}:")
+        if failure.runs:
+            print(f"This does it in {failure.reproduced} of {failure.runs} runs:")
+        else:
+            print("This did it, and was not run again:")
         for name, value in failure.schedule.settings.items():
             print(f"  with {name}={value}")
         for fault in failure.schedule.faults:

@@ -70,6 +70,7 @@ def _entry(key: str) -> str:
 def _with_batches(operations: DataFrame) -> DataFrame:
     """A dequeue that returns a list has taken each element, unless its test's messages are lists."""
     listed = sql.matches("value", f"^{_LIST}")
+    # This is a pass of its own over the input, so a cheap test spares most lines the full parse.
     worth_parsing = sql.matches("line", rf":value{_GAP}{_LIST}")
     lists = operations.where(f"{worth_parsing} AND f = ':enqueue' AND {listed}")
     marked = operations.join(F.broadcast(sql.aggregate(lists, ["file"], lists="count(*)")), "file", "left")
