@@ -44,7 +44,7 @@ def summarise(
         "bursts": len(bursts) > timeline.MAX_LISTED,
         "unreadable_files": len(facts.unreadable) > MAX_GROUPS,
     }
-    verdict, reason = _verdict(counts, facts, judging)
+    verdict, reason = _verdict(counts, facts, inputs, judging)
     return {
         "format": SUMMARY_FORMAT,
         "verdict": verdict,
@@ -104,11 +104,15 @@ def _notes(counts: Mapping[str, int], by_class: Iterable[Row], facts: Facts) -> 
     )
 
 
-def _verdict(counts: Mapping[str, int], facts: Facts, judging: Judging) -> tuple[str, str | None]:
+def _verdict(
+    counts: Mapping[str, int], facts: Facts, inputs: Inputs, judging: Judging
+) -> tuple[str, str | None]:
     found = ", ".join(f"{count:,} {name}" for name, count in counts.items() if name in judging.fail_on)
     if (unreadable := facts.unreadable_lines) > judging.allow_unreadable:
-        # Each unreadable line may be the very send or delivery whose absence makes one finding.
-        if sum(count for name, count in counts.items() if name in judging.fail_on) > unreadable:
+        # Each unreadable line may be the very send or delivery whose absence makes one finding,
+        # or a batch whose absence makes any number of messages look unconsumed.
+        explained = {"lost", "pending", "in_doubt"} if inputs.reads_in_batches else set()
+        if sum(counts.get(name, 0) for name in set(judging.fail_on) - explained) > unreadable:
             return "fail", found
         doubt = f"{unreadable:,} unreadable; --allow-unreadable {unreadable} judges the rest"
         return "inconclusive", f"{doubt} ({found})" if found else doubt

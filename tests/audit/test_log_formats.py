@@ -257,6 +257,46 @@ def test_a_crashed_jepsen_drain_is_inconclusive(audit, tmp_path):
     assert "drain crashed" in summary["unreadable_files"][0]["reason"]
 
 
+@pytest.mark.parametrize(
+    ("ending", "reason"),
+    [
+        ("[1 2", "not one EDN operation"),
+        ("{:taken [1 2 3]}}", "drain has no list"),
+        ("3}", "drain has no list"),
+    ],
+    ids=["cut short", "a map", "a count"],
+)
+def test_an_unreadable_jepsen_drain_proves_no_loss(audit, tmp_path, ending, reason):
+    sends = "".join(jepsen("enqueue", value) for value in (1, 2, 3))
+    drain = "{:type :invoke, :f :drain, :time 2000}\n{:type :ok, :f :drain, :time 3000, :value " + ending
+    (tmp_path / "history.edn").write_text(sends + drain)
+    summary = audit(tmp_path)
+    assert (summary["verdict"], summary["counts"]) == ("inconclusive", {"pending": 3})
+    assert reason in summary["unreadable_files"][0]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("sends", "read"),
+    [
+        ("".join(kafka("producer_send_success", str(n), n) for n in range(3)), batch(0, 2)),
+        ("".join(jepsen("enqueue", n) for n in range(3)), jepsen("dequeue", "[0 1 2]")),
+    ],
+    ids=["kafka", "jepsen"],
+)
+def test_one_unreadable_batch_may_explain_any_number_of_losses(audit, tmp_path, sends, read):
+    (tmp_path / "some.log").write_text(sends + read[:-10])
+    summary = audit(tmp_path, "--drained")
+    assert (summary["verdict"], summary["unreadable"], summary["counts"]) == ("inconclusive", 1, {"lost": 3})
+    assert audit(tmp_path, "--drained", "--allow-unreadable=1")["verdict"] == "fail"
+
+
+def test_one_unreadable_batch_cannot_explain_two_duplicates(audit, tmp_path):
+    read = jepsen("dequeue", "[1 2]")
+    (tmp_path / "history.edn").write_text(jepsen("enqueue", 1) + jepsen("enqueue", 2) + 2 * read + read[:-10])
+    summary = audit(tmp_path)
+    assert (summary["verdict"], summary["unreadable"], summary["counts"]) == ("fail", 1, {"duplicated": 2})
+
+
 def test_damaged_logs_of_every_format_are_counted_and_crash_nothing(audit, activemq_logs, tmp_path):
     chance = random.Random(7)
     logs = {

@@ -53,6 +53,7 @@ class Inputs:
     suspects: bool
     """A format records only attempts, so its findings are not proof."""
     records_acks: bool
+    reads_in_batches: bool
     seems_auto_ack: bool
     """A guess from the heads of the files, which only makes the job faster or slower."""
 
@@ -83,6 +84,7 @@ def open_inputs(spark: SparkSession, files: Sequence[LogFile], reading: Reading)
             notes=list(dict.fromkeys(note for layout in layouts for note in layout.notes(reading))),
             suspects=any(layout.only_suspects for layout in layouts),
             records_acks=any(layout.records_acks for layout in layouts),
+            reads_in_batches=any(layout.reads_in_batches for layout in layouts),
             seems_auto_ack=any(said.has_deliveries for said in seen.values())
             and not any(said.has_acks for said in seen.values()),
         )

@@ -27,6 +27,7 @@ _FORM = reduce(
     f"(?>{_SCALAR})",
 )
 _LIST = r"(?:[\[(]|#\{)"
+_LISTED = sql.matches("value", f"^{_LIST}")
 _OPEN = rf"^\s*+\[?\s*+{_TAG}\{{"
 _OPERATION = rf"{_OPEN}(?:{_GAP}{_FORM}{_GAP}{_FORM})*+{_GAP}\}}{_GAP}\]?\s*$"
 
@@ -35,6 +36,7 @@ _OPERATION = rf"{_OPEN}(?:{_GAP}{_FORM}{_GAP}{_FORM})*+{_GAP}\}}{_GAP}\]?\s*$"
 class Jepsen(Layout):
     name = "jepsen"
     records_acks = True
+    reads_in_batches = True
 
     def notes(self, reading: Reading) -> list[str]:
         return [
@@ -69,24 +71,25 @@ def _entry(key: str) -> str:
 
 def _with_batches(operations: DataFrame) -> DataFrame:
     """A dequeue that returns a list has taken each element, unless its test's messages are lists."""
-    listed = sql.matches("value", f"^{_LIST}")
     # This is a pass of its own over the input, so a cheap test spares most lines the full parse.
     worth_parsing = sql.matches("line", rf":value{_GAP}{_LIST}")
-    lists = operations.where(f"{worth_parsing} AND f = ':enqueue' AND {listed}")
+    lists = operations.where(f"{worth_parsing} AND f = ':enqueue' AND {_LISTED}")
     marked = operations.join(F.broadcast(sql.aggregate(lists, ["file"], lists="count(*)")), "file", "left")
-    return sql.select(marked, "*", batch=f"f = ':drain' OR (f = ':dequeue' AND lists IS NULL AND {listed})")
+    return sql.select(marked, "*", batch=f"f = ':drain' OR (f = ':dequeue' AND lists IS NULL AND {_LISTED})")
 
 
-def _events(operations: DataFrame) -> DataFrame:
-    listed = sql.matches("value", r"^#?[\[({]")
-    problem = sql.case(
+def _problem() -> str:
+    return sql.case(
         (
             f"NOT {sql.matches('line', _OPERATION)} OR type IS NULL OR f IS NULL",
             "'it is not one EDN operation'",
         ),
         ("f = ':drain' AND type = ':info'", "'a drain crashed, so what it took is unknown'"),
-        (f"f = ':drain' AND type = ':ok' AND NOT {listed}", "'its drain has no list'"),
+        (f"f = ':drain' AND type = ':ok' AND NOT {_LISTED}", "'its drain has no list'"),
     )
+
+
+def _events(operations: DataFrame) -> DataFrame:
     event = sql.case(
         ("f = ':enqueue' AND type = ':invoke'", "'send'"),
         ("f = ':enqueue' AND type = ':ok'", "'send_ok'"),
@@ -106,7 +109,7 @@ def _events(operations: DataFrame) -> DataFrame:
         "value",
         "dest",
         "batch",
-        problem=problem,
+        problem=_problem(),
         line="left(line, 200)",
     )
     named = sql.select(sql.select(checked, "*", element=f"explode_outer({elements})"), "*", event=event)
@@ -117,11 +120,13 @@ def _events(operations: DataFrame) -> DataFrame:
 
 def _bounds(operations: DataFrame) -> DataFrame:
     """Drained if every drain returned, after the last enqueue; whole if it also has its first operation."""
+    # What an unreadable drain took is unknown, so it has not returned.
+    returned = f"if(f = ':drain' AND type = ':ok', {_problem()} IS NULL, false)"
     drains = sql.aggregate(
-        operations,
+        sql.select(operations, "*", returned=returned),
         ("file", "dest"),
-        open="count_if(f = ':drain' AND type = ':invoke') > count_if(f = ':drain' AND type = ':ok')",
-        ts="max(if(f = ':drain' AND type = ':ok', ts, NULL))",
+        open="count_if(f = ':drain' AND type = ':invoke') > count_if(returned)",
+        ts="max(if(returned, ts, NULL))",
         last_enqueue="coalesce(max(if(f = ':enqueue' AND type = ':invoke', ts, NULL)), 0)",
         first_index="coalesce(min(index), 0)",
     )

@@ -34,6 +34,7 @@ _SPANS = "array<struct<topic: string, partition: int, minOffset: bigint, maxOffs
 class Kafka(Layout):
     name = "kafka"
     records_acks = True
+    reads_in_batches = True
 
     def notes(self, reading: Reading) -> list[str]:
         return [

@@ -26,6 +26,8 @@ class Layout(ABC):
     only_suspects: ClassVar[bool] = False
     records_acks: ClassVar[bool] = False
     """Its reader says what is consumed, so a log with no ack does not come from auto-acknowledging."""
+    reads_in_batches: ClassVar[bool] = False
+    """One line may tell of the consumption of any number of messages."""
 
     @abstractmethod
     def read(self, spark: SparkSession, files: Sequence[LogFile], reading: Reading) -> DataFrame:
