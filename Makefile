@@ -16,8 +16,9 @@ conformance-docker: .venv/suite.installed
 test-docker: .venv/dev.installed
 	$(WITH_ENGINE) --all-images $(BIN)/pytest tests/docker $(ARGS)
 
+# Two files at a time, since most tests wait on processes. ARGS=-n0 runs them in one, as --pdb needs.
 test: .venv/dev.installed
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n2 --dist=loadfile $(ARGS)
 
 mutants: .venv/suite.installed
 	$(BIN)/onemaster mutants $(ARGS)
