@@ -5,7 +5,7 @@ PINS := pyproject.toml constraints.txt
 INSTALL := PIP_CONSTRAINT=constraints.txt $(BIN)/python -m pip install --quiet --disable-pip-version-check
 WITH_ENGINE := $(BIN)/python -m onemaster.topologies.docker
 
-.PHONY: conformance conformance-docker test test-docker lint mutants clean
+.PHONY: conformance conformance-docker test test-docker lint mutants mutation clean
 
 conformance: .venv/suite.installed
 	$(BIN)/pytest suites/ $(if $(findstring --broker-config,$(ARGS)),,--topology=lease-db) $(ARGS)
@@ -22,6 +22,10 @@ test: .venv/dev.installed
 
 mutants: .venv/suite.installed
 	$(BIN)/onemaster mutants $(ARGS)
+
+# A benchmark, and no part of CI. ARGS=--help says how to use it.
+mutation: .venv/suite.installed
+	$(BIN)/python benchmarks/mutation.py $(or $(ARGS),run runs/mutation)
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
