@@ -18,6 +18,7 @@ def advice(driver, topology, requirement, **settings):
         (SHARED_FILE, "ROLE-1", "useLock", "false", "useLock=false"),
         (SHARED_FILE, "FAIL-1", "deleteAllMessagesOnStartup", "true", "deleteAllMessagesOnStartup=true"),
         (SHARED_FILE, "MSG-5", "schedulerPlace", "by-name", "schedulerDirectory"),
+        (LEASE_DB, "MSG-5", "schedulerPlace", "private", "--broker-set=schedulerPlace=shared"),
         (SHARED_FILE, "MSG-5", "schedulerSupport", "false", "schedulerSupport=false"),
         (DB_LOCK, "DB-1", "lockKeepAlivePeriod", "30000", "lockKeepAlivePeriod"),
         (LEASE_DB, "LEASE-1", "lockKeepAlivePeriod", "5000", "lockKeepAlivePeriod=5000"),

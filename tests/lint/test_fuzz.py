@@ -21,7 +21,8 @@ TAGS = (
 )
 ATTRIBUTES = (
     "id name bean parent ref value class alias lockKeepAlivePeriod lockAcquireSleepInterval useLock "
-    "directory locker dataSource leaseHolderId statements tablePrefix perDestination stopOnError"
+    "directory locker dataSource leaseHolderId statements tablePrefix perDestination stopOnError "
+    "lockDataSource indexDirectory key url autoCommit"
 )
 VALUES = st.sampled_from(
     ["0", "1", "1", "a", "#a", "#null", "${a}", "${a:1}", "#{a}", "", "locker", "directory"]
@@ -86,6 +87,37 @@ PIECES = st.lists(st.sampled_from(["${", "${a}", "${b", "}", "{", ":", "a", "1",
 def test_placeholder_passes_only_as_a_positive_number(xml, text, value):
     if judge(xml.kahadb(f'lockKeepAlivePeriod="{text}"'), values={"a": value}) == "pass":
         assert "1" in text + value
+
+
+URL_PIECES = st.sampled_from(
+    [
+        "jdbc:",
+        "mysql:",
+        "postgresql:",
+        "db2:",
+        "//",
+        "?",
+        ";",
+        "&amp;",
+        "=",
+        ":",
+        "%",
+        "${a}",
+        "socketTimeout",
+        "options",
+        "wait_timeout",
+        "0",
+        "7",
+        "٣",
+        "min",
+    ]
+)
+
+
+@seeded
+@given(st.lists(URL_PIECES, max_size=12).map("".join))
+def test_no_url_spoils_a_sound_lease(xml, url):
+    assert judge(xml.lease(url=url)) == "pass"
 
 
 @seeded

@@ -4,9 +4,13 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Generic, TypeVar
 
+from onemaster.topologies.activemq.engines import UNKNOWN, Engine
 from onemaster.topologies.catalog import DB_LOCK, LEASE_DB, PURE, SHARED_FILE, Topology
 
 T = TypeVar("T")
+
+HOST_NAME = "<host name>"
+"""Stands for a name that differs on each node. No brokerName can be spelled so."""
 
 
 @dataclass(frozen=True)
@@ -72,10 +76,28 @@ class HandlerKind(Enum):
 @dataclass(frozen=True)
 class Database:
     line: int
-    embedded: bool
-    has_timeout: bool
-    address: str | None = field(repr=False)
+    engine: Engine = UNKNOWN
+    embedded: bool = False
+    on_loopback: bool = False
+    socket_timeout: int | None = 0
+    """In milliseconds. 0 if none shows, and None if one does but its length is not known."""
+    idle_limit: int = 0
+    """After how many milliseconds of silence the file has the database end a session; 0 if it does not."""
+    auto_commit: Setting[bool] | None = None
+    address: str | None = field(default=None, repr=False)
     """Its URL up to the options, if the file tells it. Only for comparing: it may hold a password."""
+    schema: str | None = field(default=None, repr=False)
+    """What else decides which tables a name means; None if it is not known."""
+
+
+@dataclass(frozen=True)
+class Misorder:
+    """A property that is set too early to see another."""
+
+    line: int
+    early: str
+    late: str
+    is_attribute: bool = False
 
 
 @dataclass(frozen=True)
@@ -85,14 +107,18 @@ class Locker:
     interval: Setting[int]
     overridden_interval: int | None
     """The line of an interval on the adapter that this locker's arrival discards."""
+    interval_is_adapters: bool
     directory: Setting[str]
+    inherits_directory: bool
+    """Whether its store is given a directory by another, and so only after the locker has copied it."""
     fail_if_locked: Setting[bool]
     holder: Setting[str]
     max_clock_difference: Setting[int]
     gives_up_on_error: Setting[bool]
-    has_query_timeout: bool
     table: Setting[str]
     database: Database | None
+    misorders: tuple[Misorder, ...]
+    """Why it has another data source than the file seems to give it."""
 
 
 @dataclass(frozen=True)
@@ -116,12 +142,17 @@ class Store:
     """For each journal, whether every write is synced before it is confirmed."""
     database: Database | None = None
     table: Setting[str] | None = None
+    indexes: tuple[Setting[str], ...] = ()
+    """The directories of indexes that are kept apart from their journals."""
+    misorders: tuple[Misorder, ...] = ()
 
 
 @dataclass(frozen=True)
 class Handler:
     kind: HandlerKind
     ignores_all: Setting[bool]
+    ignores_no_space: Setting[bool]
+    no_space_message: Setting[str]
     ignores_sql: Setting[bool]
     sql_message: Setting[str]
     pauses_connectors: Setting[bool]
@@ -133,12 +164,16 @@ class Scheduler:
     directory: Setting[str]
     """If not given, it derives from the data directory and the broker's name."""
     in_memory: bool = False
+    purges: Setting[bool] | None = None
+    has_own_store: bool = False
+    """Whether the file defines its store, which then takes no notice of schedulerDirectory."""
 
 
 @dataclass(frozen=True)
 class Replication:
     """The slave's side of pure master/slave. Nothing in the master's file shows it."""
 
+    name: str
     line: int
     shutdown_on_master_failure: Setting[bool]
 
@@ -160,6 +195,8 @@ class BrokerConfig:
     persistent: Setting[bool]
     deletes_on_startup: Setting[bool]
     store: Setting[Store]
+    written_store: Setting[Store]
+    """The same, but for a broker that is not persistent, and so ignores it."""
     handler: Setting[Handler]
     scheduler: Scheduler
     replication: Replication | None

@@ -7,6 +7,7 @@ from dataclasses import replace
 from onemaster.topologies.activemq.beans import Bean
 from onemaster.topologies.activemq.files import ConfigError, read_text
 from onemaster.topologies.activemq.model import (
+    HOST_NAME,
     BrokerConfig,
     Doubt,
     Handler,
@@ -44,15 +45,12 @@ def open_broker(file: str, text: str, values: Mapping[str, str]) -> tuple[Settin
 
 def read_broker(settings: Settings, broker: Bean) -> BrokerConfig:
     broker_flag = strict_flag if broker.is_tag else flag
-    name = settings.read(broker, "brokerName", legal_name, DEFAULT_NAME)
-    if name.known:
-        name = replace(name, text=name.value)
+    name = _name(settings, broker)
     data = settings.read(broker, "dataDirectory", str, "activemq-data", "dataDirectoryFile")
     persistent = settings.read(broker, "persistent", broker_flag, True)
+    store = written_store = _store(settings, broker, name, data)
     if persistent.known and not persistent.value:  # the broker then ignores any adapter
         store = Setting("persistenceAdapter", persistent.line, Store(StoreKind.MEMORY, persistent.line))
-    else:
-        store = _store(settings, broker, name, data)
     return BrokerConfig(
         file=settings.file,
         line=broker.line,
@@ -60,6 +58,7 @@ def read_broker(settings: Settings, broker: Bean) -> BrokerConfig:
         persistent=persistent,
         deletes_on_startup=settings.read(broker, "deleteAllMessagesOnStartup", broker_flag, False),
         store=store,
+        written_store=written_store,
         handler=settings.part(
             broker.last("ioExceptionHandler"),
             Bean(HandlerKind.DEFAULT.value, broker.line),
@@ -101,6 +100,18 @@ def legal_name(name: str) -> str:
     return re.sub(r"[^a-zA-Z0-9._:-]", "_", name)
 
 
+def _name(settings: Settings, broker: Bean) -> Setting[str]:
+    name = settings.read(broker, "brokerName", legal_name, DEFAULT_NAME)
+    if not name.known:
+        return name
+    # Its setter replaces the stock name and no other, and does so even when it is given false.
+    last = broker.last("brokerName", "useLocalHostBrokerName")
+    if last and last.name == "useLocalHostBrokerName" and name.value == DEFAULT_NAME:
+        settings.note(last.line, "Each node is named after its host, so no two may share a host name.")
+        return Setting("brokerName", last.line, HOST_NAME, text=HOST_NAME)
+    return replace(name, text=name.value)
+
+
 def _store(settings: Settings, broker: Bean, name: Setting[str], data: Setting[str]) -> Setting[Store]:
     own = Bean("kahaDB", broker.line)
     home = below(data, "directory", name, "KahaDB")
@@ -118,6 +129,8 @@ def _handler(settings: Settings, bean: Bean) -> Handler:
     return Handler(
         kind,
         ignores_all=settings.read(bean, "ignoreAllErrors", flag, False),
+        ignores_no_space=settings.read(bean, "ignoreNoSpaceErrors", flag, True),
+        no_space_message=settings.read(bean, "noSpaceMessage", str, "space"),
         ignores_sql=settings.read(bean, "ignoreSQLExceptions", flag, kind is HandlerKind.DEFAULT),
         sql_message=settings.read(bean, "sqlExceptionMessage", str, ""),
         pauses_connectors=settings.read(bean, "stopStartConnectors", flag, kind is not HandlerKind.DEFAULT),
@@ -130,21 +143,22 @@ def _scheduler(settings: Settings, broker: Bean, enabled: Setting[bool], default
             return Scheduler(enabled, replace(default, line=store.line), in_memory=True)
         if store.kind != "kahaDBJobScheduler":
             raise settings.unknown(store, "scheduler store")
-        return Scheduler(enabled, settings.read(store, "directory", str, "activemq-data/delayedDB"))
+        directory = settings.read(store, "directory", str, "activemq-data/delayedDB")
+        return Scheduler(enabled, directory, purges=settings.read(store, "purgeStoreOnStartup", flag, False))
 
     if holder := broker.last("jobSchedulerStore"):
         own = settings.part(holder, Bean("kahaDBJobScheduler", holder.line), of_store).content
         return (
             Scheduler(enabled, Setting("directory", own.line, own, text="${?}"))
             if isinstance(own, Doubt)
-            else own
+            else replace(own, has_own_store=True)
         )
     directory = settings.read(broker, "schedulerDirectory", str, "", "schedulerDirectoryFile")
     return Scheduler(enabled, directory if directory.given else replace(default, line=enabled.line))
 
 
 def _replication(settings: Settings, broker: Bean) -> Replication | None:
-    lines = [found.line] if (found := broker.last("masterConnectorURI")) else []
+    places = [(found.name, found.line)] if (found := broker.last("masterConnectorURI")) else []
     if services := broker.last("services"):
         for element in services.elements or (None,):
             one = replace(services, elements=(element,)) if element else services
@@ -152,7 +166,7 @@ def _replication(settings: Settings, broker: Bean) -> Replication | None:
                 beans = [settings.beans.bean(each) for each in settings.beans.members(one)]
             except Undecided:
                 continue  # a service from another file; with no connector, the stricter lock rules apply
-            lines += (bean.line for bean in beans if bean.kind == "masterConnector")
-    if not lines:
+            places += ((bean.kind, bean.line) for bean in beans if bean.kind == "masterConnector")
+    if not places:
         return None
-    return Replication(lines[0], settings.read(broker, "shutdownOnMasterFailure", flag, False))
+    return Replication(*places[0], settings.read(broker, "shutdownOnMasterFailure", flag, False))

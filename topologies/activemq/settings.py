@@ -54,6 +54,8 @@ class Settings:
         self.notes: list[Note] = []
         separator = ":-" if root.name == "blueprint" else ":"
         self._placeholders = Placeholders(values, _declared_defaults(file, root), separator)
+        self.unread = [(name, each.line) for each in root.walk() if (name := _outside_source(each))]
+        """The imports and configurers that can set what this file does not show, with their lines."""
         self._may_fill_placeholders = any(map(_may_fill_placeholders, root.walk()))
 
     def read(
@@ -140,6 +142,11 @@ def below(directory: Setting[str], name: str, *parts: Setting[str] | str) -> Set
 
 def _may_fill_placeholders(element: Element) -> bool:
     return element.name in ("property-placeholder", "import") or element.get("class").endswith("Configurer")
+
+
+def _outside_source(element: Element) -> str | None:
+    name = element.get("class").rpartition(".")[2] or element.name
+    return name if name in ("import", "property-override", "PropertyOverrideConfigurer") else None
 
 
 def _declared_defaults(file: str, root: Element) -> dict[str, str]:

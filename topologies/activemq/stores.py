@@ -1,9 +1,21 @@
 """Reads a persistence adapter and its locker."""
 
+from dataclasses import replace
+
 from onemaster.topologies.activemq.beans import Bean, Property
 from onemaster.topologies.activemq.databases import read_database, read_table
+from onemaster.topologies.activemq.engines import POSTGRESQL, UNKNOWN
 from onemaster.topologies.activemq.files import ConfigError
-from onemaster.topologies.activemq.model import Database, Locker, Locking, LockKind, Setting, Store, StoreKind
+from onemaster.topologies.activemq.model import (
+    Database,
+    Locker,
+    Locking,
+    LockKind,
+    Misorder,
+    Setting,
+    Store,
+    StoreKind,
+)
 from onemaster.topologies.activemq.settings import Settings, flag, number
 from onemaster.topologies.catalog import KEEP_ALIVE, LOCK_INTERVAL
 
@@ -32,11 +44,13 @@ def read_store(
     directory = home or _directory(settings, adapter)
     locking = _locking(settings, adapter, broker_name, directory)
     if adapter.kind == "kahaDB":
-        return Store(StoreKind.FILES, adapter.line, locking, (directory,), (_syncs(settings, adapter),))
+        syncs, indexes = (_syncs(settings, adapter),), _index(settings, adapter)
+        return Store(StoreKind.FILES, adapter.line, locking, (directory,), syncs, indexes=indexes)
     if adapter.kind == "mKahaDB":
         return _multiple(settings, adapter, broker_name, locking)
     table = read_table(settings, adapter, "messageTableName", "ACTIVEMQ_MSGS")
-    return Store(StoreKind.JDBC, adapter.line, locking, database=_database(settings, adapter), table=table)
+    database = _database(settings, adapter.last("dataSource"), adapter)
+    return Store(StoreKind.JDBC, adapter.line, locking, database=database, table=table)
 
 
 def _multiple(settings: Settings, adapter: Bean, broker_name: Setting[str], locking: Locking) -> Store:
@@ -45,7 +59,17 @@ def _multiple(settings: Settings, adapter: Bean, broker_name: Setting[str], lock
     if len(entries) > MAX_INNER_STORES:
         cause = f"mKahaDB has more stores than the limit of {MAX_INNER_STORES}"
         raise ConfigError(settings.file, adapter.line, cause)
-    directories, syncs = [locking.guarded_directory], []
+    home = locking.guarded_directory
+    directories, syncs = [home], []
+    indexes: list[Setting[str]] = []
+    # The inner stores take mKahaDB's directory and useLock as they are when the list is set.
+    late = {
+        name: Misorder(holder.line, holder.name, name)
+        for name in ("directory", "useLock")
+        if holder and _is_before(adapter, holder, adapter.last(name))
+    }
+    misorders = [late["useLock"]] if "useLock" in late and _is_off(locking.enabled) else []
+    inner_locks = not misorders
     for entry in map(settings.beans.bean, entries):
         held = entry.last("persistenceAdapter", "adapter")
         journal = settings.beans.one(held) if held else None
@@ -53,12 +77,23 @@ def _multiple(settings: Settings, adapter: Bean, broker_name: Setting[str], lock
             raise settings.unknown(journal or entry, "store")
         syncs.append(_syncs(settings, journal))
         directory = _directory(settings, journal)
+        indexes += _index(settings, journal)
         if directory.given:
             directories.append(directory)
+        elif "directory" in late:
+            misorders.append(late["directory"])
         # The inner stores lock only if mKahaDB does not. They start in order, so the first lock decides.
-        if _is_off(locking.enabled) and _locks_at_start(settings, entry, journal):
-            locking = _locking(settings, journal, broker_name, directory)
-    return Store(StoreKind.FILES, adapter.line, locking, tuple(directories), tuple(syncs))
+        if inner_locks and _is_off(locking.enabled) and _locks_at_start(settings, entry, journal):
+            locking = _locking(settings, journal, broker_name, directory if directory.given else home)
+    return Store(
+        StoreKind.FILES,
+        adapter.line,
+        locking,
+        tuple(directories),
+        tuple(syncs),
+        indexes=tuple(indexes),
+        misorders=tuple(dict.fromkeys(misorders)),
+    )
 
 
 def _locks_at_start(settings: Settings, entry: Bean, journal: Bean) -> bool:
@@ -75,11 +110,23 @@ def _directory(settings: Settings, adapter: Bean) -> Setting[str]:
     return settings.read(adapter, "directory", str, _DEFAULT_DIRECTORIES[adapter.kind])
 
 
-def _database(settings: Settings, adapter: Bean) -> Database:
-    source = adapter.last("dataSource")
+def _index(settings: Settings, journal: Bean) -> tuple[Setting[str], ...]:
+    directory = settings.read(journal, "indexDirectory", str, "")
+    return (directory,) if directory.given else ()
+
+
+def _database(settings: Settings, source: Property | None, adapter: Bean) -> Database:
     if source is None:  # the broker then starts a Derby of its own
-        return Database(adapter.line, embedded=True, has_timeout=False, address=None)
-    return read_database(settings, source)
+        return Database(adapter.line, embedded=True)
+    database = read_database(settings, source)
+    holder = adapter.last("adapter")
+    if (
+        database.engine is UNKNOWN
+        and holder
+        and "postgresql-jdbc-adapter" in (each.name for each in holder.elements)
+    ):
+        return replace(database, engine=POSTGRESQL)
+    return database
 
 
 def _syncs(settings: Settings, journal: Bean) -> Setting[bool]:
@@ -128,36 +175,55 @@ def _locker(
     if passed_on and not discarded:
         interval = settings.convert(passed_on, number)
     # A locker copies the adapter's directory once, when it is attached.
-    if (attached := holder or passed_on) and _is_before(adapter, attached, adapter.last("directory")):
+    attached, own_directory = holder or passed_on, adapter.last("directory")
+    is_inherited = own_directory is None and directory.text != _DEFAULT_DIRECTORIES[adapter.kind]
+    if attached and (is_inherited or _is_before(adapter, attached, own_directory)):
         default = _DEFAULT_DIRECTORIES[adapter.kind]
         directory = Setting(attached.name, attached.line, default, given=False, text=default)
     holder_id = settings.read(locker, "leaseHolderId", str, "")
-    query_timeout = settings.read(locker, "queryTimeout", number, -1)
+    database, misorders = _lock_database(settings, locker, adapter)
     own_statements = locker.last("statements") or adapter.kind != _JDBC
     return Locker(
         kind=_LOCKERS[locker.kind],
         line=locker.line,
         interval=interval,
         overridden_interval=discarded.line if discarded else None,
+        interval_is_adapters=bool(passed_on and not discarded),
         directory=directory,
+        inherits_directory=is_inherited,
         fail_if_locked=settings.read(locker, "failIfLocked", flag, False),
         holder=holder_id if holder_id.given else broker_name,
         max_clock_difference=settings.read(locker, "maxAllowableDiffFromDBTime", number, 0),
         gives_up_on_error=settings.read(locker, "handleStartException", flag, False),
-        has_query_timeout=query_timeout.known and query_timeout.value > 0,
         table=read_table(settings, locker if own_statements else adapter, "lockTableName", "ACTIVEMQ_LOCK"),
-        database=_lock_database(settings, locker, adapter),
+        database=database,
+        misorders=misorders,
     )
 
 
-def _lock_database(settings: Settings, locker: Bean, adapter: Bean) -> Database | None:
+def _lock_database(
+    settings: Settings, locker: Bean, adapter: Bean
+) -> tuple[Database | None, tuple[Misorder, ...]]:
     if _LOCKERS[locker.kind] is LockKind.FILE:
-        return None
-    if adapter.kind == _JDBC:  # the adapter replaces any data source that the locker was given
-        source = adapter.last("lockDataSource")
-        return read_database(settings, source) if source else _database(settings, adapter)
-    source = locker.last("dataSource")
-    return read_database(settings, source) if source else None
+        return None, ()
+    if adapter.kind != _JDBC:
+        source = locker.last("dataSource")
+        return read_database(settings, source) if source else None, ()
+    # As a locker is attached, the adapter replaces its data source: with lockDataSource if that is set by
+    # then, and else with whichever it gave the first locker. The interval attaches one if there is none.
+    holder, interval = adapter.last("locker", "databaseLocker"), adapter.last(LOCK_INTERVAL)
+    if _is_before(adapter, holder, interval):
+        interval = None
+    store_source, own_source = adapter.last("dataSource"), adapter.last("lockDataSource")
+    source = meant = own_source or store_source
+    if own_source is None or _is_before(adapter, holder or interval, own_source):
+        source = None if _is_before(adapter, interval or holder, store_source) else store_source
+    misorders = tuple(
+        Misorder(each.line, each.name, meant.name, adapter.is_tag and not each.elements)
+        for each in (interval, holder)
+        if each and meant and source is not meant and _is_before(adapter, each, meant)
+    )
+    return _database(settings, source, adapter), misorders
 
 
 def _is_before(bean: Bean, first: Property | None, second: Property | None) -> bool:

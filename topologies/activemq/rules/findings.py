@@ -49,6 +49,8 @@ class Rule:
     checks: tuple[Callable[[Node], Iterator[Mistake]], ...] = ()
     comparisons: tuple[Callable[[BrokerConfig, BrokerConfig], Iterator[Mistake]], ...] = ()
     """Each is given a node and an earlier one, and speaks of lines in the former's file."""
+    mended: Callable[[BrokerConfig], BrokerConfig] | None = None
+    """The node after a fix that brings other settings into force. What those need is added to the fix."""
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,11 @@
 import posixpath
 import re
 
-from onemaster.topologies.activemq.model import Setting
+from onemaster.topologies.activemq.model import HOST_NAME, Setting
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
+_VARYING = re.compile(rf"\$\{{[^}}]*\}}|{HOST_NAME}")
+_SHARED = re.compile(r"^//|(?<![a-z])(?:shared|nfs|efs|nas|cifs|smb|(?:gluster|ceph)(?:fs)?)(?![a-z])", re.I)
 
 
 def normal(path: str) -> str:
@@ -19,6 +21,8 @@ def is_relative(directory: Setting[str]) -> bool:
 
 def differ(one: Setting[str], other: Setting[str]) -> bool:
     """Raises `Undecided` unless what follows the last placeholder already tells them apart."""
+    if HOST_NAME in one.text + other.text:
+        return True
     if not (one.known and other.known):
         ends = [_known_end(one), _known_end(other)]
         if not (ends[0].endswith(ends[1]) or ends[1].endswith(ends[0])):
@@ -26,9 +30,17 @@ def differ(one: Setting[str], other: Setting[str]) -> bool:
     return normal(one.value) != normal(other.value)
 
 
-def share_a_root(one: Setting[str], other: Setting[str]) -> bool:
-    """Whether both lie under one top-level folder, and so may be on one mount."""
-    return normal(one.text).lstrip("/").split("/")[0] == normal(other.text).lstrip("/").split("/")[0]
+def is_beside(directory: Setting[str], store: Setting[str]) -> bool:
+    """Whether the parent of one, if it is not a root, holds the other: they are then likely on one mount."""
+    if "${?}" in directory.text or any(each not in store.text for each in _VARYING.findall(directory.text)):
+        return False
+    one, other = (normal(each.text).split("/") for each in (directory, store))
+    depth = max(min(len(one), len(other)) - 1, 2 if _ABSOLUTE.match(normal(store.text)) else 1)
+    return one[:depth] == other[:depth]
+
+
+def is_named_as_shared(directory: Setting[str]) -> bool:
+    return bool(_SHARED.search(directory.text.replace("\\", "/"))) and not _VARYING.search(directory.text)
 
 
 def _known_end(directory: Setting[str]) -> str:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from onemaster.topologies.activemq.model import BrokerConfig, Doubt, Note, StoreKind, Undecided
+from onemaster.topologies.activemq.model import HOST_NAME, BrokerConfig, Doubt, Note, StoreKind, Undecided
 from onemaster.topologies.activemq.rules import paths
 from onemaster.topologies.activemq.rules.findings import Mistake, Node, Severity
+from onemaster.topologies.activemq.rules.fixes import YOUR_MOUNT
 
-_FIX = "Set schedulerDirectory on every <broker> to one absolute path on a shared mount."
+_FIX = f'Set schedulerDirectory="/mnt/shared/scheduler" on every <broker>. {YOUR_MOUNT}'
 _STAY = "scheduled messages stay behind at a failover"
 _INSTALLATION = ("${activemq.data}", "${activemq.base}", "${activemq.home}", "${karaf.data}", "${data}")
 
@@ -17,13 +18,16 @@ def looks_private(node: Node) -> Iterator[Mistake]:
         return
     directory = scheduler.directory
     if scheduler.in_memory:
-        fix = f"Remove jobSchedulerStore. {_FIX}"
-        yield _mistake(config, directory.line, f"The scheduler's store is in memory: {_STAY}.", fix)
+        yield _mistake(config, directory.line, f"The scheduler's store is in memory: {_STAY}.", _fix(config))
         return
     if any(_is_plainly_elsewhere(config, peer) for peer in (*node.earlier, *node.later)):
         return  # the comparison reports it, as an error
     stores = config.store.value.directories
-    beside_store = any(paths.share_a_root(directory, each) for each in stores)
+    beside_store = any(paths.is_beside(directory, each) for each in stores)
+    if HOST_NAME in directory.text:
+        message = f"The scheduler's store is in {directory.text}, which differs on each node: {_STAY}."
+        yield _mistake(config, directory.line, message, _FIX)
+        return
     if node.alone and not directory.given:
         doubt = "Unless every node has this brokerName, and this dataDirectory on a shared mount"
     elif paths.is_relative(directory):
@@ -39,7 +43,14 @@ def looks_private(node: Node) -> Iterator[Mistake]:
     else:
         return
     message = f"The scheduler's store is in {directory.text}. {doubt}, {_STAY}."
-    yield _mistake(config, directory.line, message, _FIX, Severity.WARNING)
+    yield _mistake(config, directory.line, message, _fix(config), Severity.WARNING)
+
+
+def is_purged(node: Node) -> Iterator[Mistake]:
+    purges = node.config.scheduler.purges
+    if purges and node.config.scheduler.enabled.value and purges.value:
+        message = f"With {purges} this node deletes all scheduled messages as it takes over."
+        yield Mistake(purges.line, message, f"Remove {purges.name}.", requirement="MSG-5")
 
 
 def unseen_mount(config: BrokerConfig) -> Iterator[Note]:
@@ -55,13 +66,19 @@ def differs(config: BrokerConfig, peer: BrokerConfig) -> Iterator[Mistake]:
     if mine.enabled.value != theirs.enabled.value:
         place = f"{peer.file}:{theirs.enabled.line}"
         message = f"This node has {mine.enabled}, but {place} has {theirs.enabled}: {_STAY}."
-        yield _mistake(config, mine.enabled.line, message, f'Set schedulerSupport="true" on both. {_FIX}')
+        fix = f'Set schedulerSupport="true" on every <broker>. {_fix(config, peer)}'
+        yield _mistake(config, mine.enabled.line, message, fix)
     elif _both_use_files(config, peer) and paths.differ(mine.directory, theirs.directory):
         message = (
             f"The scheduler's store is in {mine.directory.text}, but that of "
             f"{peer.file}:{theirs.directory.line} is in {theirs.directory.text}: {_STAY}."
         )
-        yield _mistake(config, mine.directory.line, message, _FIX)
+        yield _mistake(config, mine.directory.line, message, _fix(config, peer))
+
+
+def _fix(*configs: BrokerConfig) -> str:
+    is_defined = any(each.scheduler.has_own_store for each in configs)
+    return f"Remove jobSchedulerStore from every <broker>. {_FIX}" if is_defined else _FIX
 
 
 def _is_on_database(config: BrokerConfig) -> bool:

@@ -8,7 +8,7 @@ from onemaster.topologies.activemq.rules.leases import resumes_after_an_outage
 from onemaster.topologies.catalog import Settings, Store, Topology
 from onemaster.topologies.drivers.activemq.configuration import Configuration
 from onemaster.topologies.drivers.activemq.installation import Installation
-from onemaster.topologies.drivers.activemq.settings import SOCKET_TIMEOUT
+from onemaster.topologies.drivers.activemq.settings import SCHEDULER_PLACE, SOCKET_TIMEOUT
 from onemaster.topologies.drivers.driver import DatabaseLogin, NodePlan
 from onemaster.topologies.ports import LOOPBACK, Address
 
@@ -47,6 +47,10 @@ def advise(installation: Installation, topology: Topology, requirement: str, set
         advice["scheduler-unshared"] = (
             "The nodes do not share the scheduler's store. Set schedulerDirectory to one shared folder."
         )
+        if settings[SCHEDULER_PLACE] == "private":
+            advice["scheduler-unshared"] += (
+                f" If yours is one, say so: --broker-set={SCHEDULER_PLACE}=shared."
+            )
     if requirement == "MSG-5" and settings.get("schedulerSupport") == "false":
         advice["scheduler"] = 'With schedulerSupport=false a delay is ignored. Set schedulerSupport="true".'
     if requirement.startswith(("DB", "LEASE-6", _DRAWN)):
@@ -56,7 +60,8 @@ def advise(installation: Installation, topology: Topology, requirement: str, set
     if on_database and not int(settings[SOCKET_TIMEOUT]) and requirement.startswith(("DB-3", _DRAWN)):
         advice["timeout"] = (
             f"With {SOCKET_TIMEOUT}=0 a check of the lock hangs on a dead link, and the master stays open. "
-            f"Set {SOCKET_TIMEOUT} in the JDBC URL, below lockAcquireSleepInterval."
+            f"Set {SOCKET_TIMEOUT} in the JDBC URL, below lockAcquireSleepInterval less lockKeepAlivePeriod. "
+            "queryTimeout does not do instead."
         )
     return list(advice.values())
 

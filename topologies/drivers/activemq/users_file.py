@@ -1,13 +1,14 @@
 """Takes the HA settings from a user's activemq.xml. Nothing that the file names is opened or contacted."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from onemaster.topologies.activemq.beans import Bean, Property
 from onemaster.topologies.activemq.files import ConfigError, read_text
 from onemaster.topologies.activemq.lint import lint
 from onemaster.topologies.activemq.model import (
+    HOST_NAME,
     TOPOLOGY_OF,
     BrokerConfig,
     Locker,
@@ -17,11 +18,13 @@ from onemaster.topologies.activemq.model import (
     Undecided,
 )
 from onemaster.topologies.activemq.reader import legal_name, open_broker, read_broker
-from onemaster.topologies.activemq.rules.findings import Severity
+from onemaster.topologies.activemq.rules.findings import Finding, Severity
 from onemaster.topologies.activemq.settings import flag
 from onemaster.topologies.catalog import KEEP_ALIVE, LOCK_INTERVAL, Settings, Store, Topology
 from onemaster.topologies.drivers.activemq import settings as known
+from onemaster.topologies.drivers.activemq import users_places
 from onemaster.topologies.drivers.activemq.settings import KNOBS, NODE, Owner
+from onemaster.topologies.drivers.activemq.users_database import carry_over
 from onemaster.topologies.errors import SetupError
 
 MAX_FILES = 9
@@ -32,7 +35,7 @@ _REPLACED = frozenset(
     {
         *("transportConnectors", "transportConnectorURIs", "managementContext", "useJmx"),
         *("directory", "dataDirectory", "dataDirectoryFile", "tmpDataDirectory", "jobSchedulerStore"),
-        *("schedulerDirectory", "schedulerDirectoryFile", "filteredPersistenceAdapters"),
+        *("schedulerDirectory", "schedulerDirectoryFile", "indexDirectory"),
         *("dataSource", "lockDataSource", "adapter", "statements", "createTablesOnStartup"),
     }
 )
@@ -44,13 +47,16 @@ _READ_BY_THE_MODEL = frozenset(
             "persistent",
             "locker",
             "databaseLocker",
+            "useLocalHostBrokerName",
+            "filteredPersistenceAdapters",
             known.HANDLER,
         ),
         *("useDatabaseLock", "databaseLockedWaitDelay", "enableJournalDiskSyncs", LOCK_INTERVAL),
     }
 )
-# Mistakes in where things are. The sandbox would mend them, and the run would then pass.
-_LOST_IN_THE_SANDBOX = ("file-lock-outside-store", "store-unshared", "lock-unshared")
+# Mistakes in where things are, or in the pool. The sandbox would mend them, and the run would then pass.
+_LOST_IN_THE_SANDBOX = ("file-lock-outside-store", "store-unshared", "lock-unshared", "lease-uncommitted")
+_TAKEN_OF_INNER_STORES = ("directory", "indexDirectory", _SYNC, "enableJournalDiskSyncs")
 _RESUME_CHECK_DEFAULT = "5000"
 
 
@@ -62,41 +68,54 @@ class Imported:
     """What was taken, replaced, ignored and assumed."""
 
 
-def import_files(files: Sequence[str], overridden: Collection[str]) -> Imported:
+def import_files(files: Sequence[str], overridden: Settings) -> Imported:
     """One file stands for every node. Several are one group, and may differ only in names and places."""
     if len(files) > MAX_FILES:
         raise SetupError(f"more files than the limit of {MAX_FILES}: give the nodes of one group")
     nodes = [_NodeFile(file, overridden) for file in files]
-    errors = [
-        each for each in lint([node.config for node in nodes]).findings if each.severity is Severity.ERROR
-    ]
-    for finding in (each for each in errors if each.rule in _LOST_IN_THE_SANDBOX):
-        cause = f"{finding.message} A run would hide this, since it chooses the places. {finding.fix}"
-        raise ConfigError(finding.file, finding.line, cause)
+    configs = [node.config for node in nodes]
+    findings = lint(configs).findings
+    _refuse_what_a_run_would_hide(configs, findings)
     first = nodes[0]
     for other in nodes[1:]:
         _require_alike(first, other)
     names, assumptions = _names(nodes)
     settings = {**first.settings, **names}
-    if (
-        any(each.rule == "scheduler-unshared" for each in errors)
-        and settings[known.SCHEDULER_PLACE] == "shared"
-    ):
-        settings[known.SCHEDULER_PLACE] = "private"
+    assumptions += users_places.assumed_of_the_store(configs, findings)
+    settings[known.SCHEDULER_PLACE] = users_places.place_as_written(first.config)
+    if {**settings, **overridden}["schedulerSupport"] == "true" and known.SCHEDULER_PLACE not in overridden:
+        settings[known.SCHEDULER_PLACE], said = users_places.scheduler_place(configs)
+        assumptions.append(said)
     settings = {name: value for name, value in settings.items() if name not in overridden}
     taken = ", ".join(f"{name}={value}" for name, value in settings.items())
     remarks = [f"{' and '.join(files)}: {first.topology.name}", f"took {taken}"]
+    if overridden:
+        remarks.append(f"replaced by --broker-set: {', '.join(overridden)}")
     remarks += (remark for node in nodes for remark in node.remarks(named=len(nodes) > 1))
-    return Imported(first.topology, settings, (*remarks, *assumptions))
+    remarks += (*first.of_the_database, *assumptions)
+    return Imported(first.topology, settings, tuple(dict.fromkeys(remarks)))
+
+
+def _refuse_what_a_run_would_hide(configs: Sequence[BrokerConfig], findings: Sequence[Finding]) -> None:
+    embedded = {
+        (config.file, database.line)
+        for config in configs
+        if (database := config.store.value.database) and database.embedded
+    }
+    for each in (each for each in findings if each.rule in _LOST_IN_THE_SANDBOX):
+        if each.severity is Severity.ERROR or (each.file, each.line) in embedded:
+            cause = f"{each.message} A run would hide this, since it brings its own folders and database."
+            raise ConfigError(each.file, each.line, f"{cause} {each.fix}")
 
 
 class _NodeFile:
-    def __init__(self, file: str, overridden: Collection[str]) -> None:
+    def __init__(self, file: str, overridden: Settings) -> None:
         self._reader, self._broker = open_broker(file, read_text(file), {})
         self._overridden = overridden
         self._replaced: list[Property] = []
         self._ignored: list[Property] = []
-        self._assumed: list[str] = []
+        self._other_remarks: list[tuple[str, str]] = []
+        self.of_the_database: list[str] = []
         self.config = read_broker(self._reader, self._broker)
         self.settings: dict[str, str] = {}
         try:
@@ -113,7 +132,11 @@ class _NodeFile:
         for deed, properties in (("replaced with the sandbox's", self._replaced), ("ignored", self._ignored)):
             if listed := ", ".join(f"{each.name} (line {each.line})" for each in properties):
                 yield f"{deed}{where}: {listed}"
-        yield from (f"assumed{where}: {each}" for each in self._assumed)
+        yield from (f"{deed}{where}: {what}" for deed, what in self._other_remarks)
+        if outside := ", ".join(f"{name} (line {line})" for name, line in self._reader.unread):
+            yield f"ignored{where}, though they can change settings: {outside}"
+        for note in dict.fromkeys(self._reader.notes):
+            yield f"assumed{where}, at line {note.line}: {note.message}"
 
     def _take_attributes(self) -> None:
         adapter = self._held(self._broker, "persistenceAdapter", "persistenceFactory")
@@ -134,41 +157,38 @@ class _NodeFile:
                         self._take(found.name, self._reader.convert(found, flag if is_flag else str))
                 elif found.name not in _READ_BY_THE_MODEL:
                     self._ignored.append(found)
+        if adapter and (inner := adapter.last("filteredPersistenceAdapters")):
+            self._other_remarks.append(("replaced", f"mKahaDB (line {adapter.line}) with one KahaDB"))
+            for entry in map(self._reader.beans.bean, self._reader.beans.members(inner)):
+                journal = self._held(entry, "persistenceAdapter", "adapter")
+                found_inside = journal.properties if journal else ()
+                self._ignored += (each for each in found_inside if each.name not in _TAKEN_OF_INNER_STORES)
+                self._replaced += (each for each in found_inside if each.name in _REPLACED)
 
     def _take_from_the_model(self) -> None:
         """It knows the defaults, the older names, and which of two settings wins."""
         config, locking, locker = self.config, self.locking, self.locker
-        self._take(KEEP_ALIVE, locking.keep_alive)
+        self._take(KEEP_ALIVE, _at_least_zero(locking.keep_alive))
         self._take(LOCK_INTERVAL, locker.interval)
         self._take("useLock", locking.enabled)
+        for setting in (locking.stop_on_error, locker.fail_if_locked):  # these may be an inner store's
+            if setting.given:
+                self._take(setting.name, setting)
+        if line := locker.overridden_interval:
+            self._other_remarks.append(("ignored", f"the interval on line {line}, as ActiveMQ does"))
         self._take("schedulerSupport", config.scheduler.enabled)
         self.settings[known.HANDLER] = config.handler.value.kind.value
-        place = "shared" if config.scheduler.directory.given else "by-name"
-        self.settings[known.SCHEDULER_PLACE] = "memory" if config.scheduler.in_memory else place
-        if self.settings.get("schedulerSupport") == "true" and not config.scheduler.in_memory:
-            self._assumed.append(f"{config.scheduler.directory.text} is on a mount that all nodes share")
         if self.topology.leased:
-            self._take("maxAllowableDiffFromDBTime", locker.max_clock_difference)
+            self._take("maxAllowableDiffFromDBTime", _at_least_zero(locker.max_clock_difference))
             if known.HANDLER not in self._overridden:  # the default is that of the file's handler
                 self._take("stopStartConnectors", config.handler.value.pauses_connectors)
         if self.topology.store is Store.DATABASE:
-            self._take_timeout()
+            taken, self.of_the_database = carry_over(config, self.topology, self.settings, self._overridden)
+            self.settings |= taken
         elif _SYNC not in self._overridden:
             synced = all(each.value for each in config.store.value.syncs)
             if synced != (self.settings.get(_SYNC, "always") == "always"):
                 self.settings[_SYNC] = "always" if synced else "never"
-
-    def _take_timeout(self) -> None:
-        """Drivers differ in its name and unit, so only whether there is one carries over."""
-        if known.SOCKET_TIMEOUT in self._overridden:
-            return
-        if self.locker.database and self.locker.database.has_timeout:
-            self._assumed.append(
-                f"the data source's time-out is the suite's; --broker-set={known.SOCKET_TIMEOUT}=MS"
-            )
-        else:
-            self.settings[known.SOCKET_TIMEOUT] = "0"
-            self._assumed.append("the data source has no socket time-out, since none shows in the file")
 
     def _take(self, name: str, setting: Setting[Any]) -> None:
         if name in self._overridden:
@@ -188,6 +208,11 @@ class _NodeFile:
     def _held(self, bean: Bean, *names: str) -> Bean | None:
         holder = bean.last(*names)
         return self._reader.beans.one(holder) if holder else None
+
+
+def _at_least_zero(setting: Setting[int]) -> Setting[int]:
+    """For the settings that anything below 1 switches off."""
+    return replace(setting, content=max(0, setting.value)) if setting.known else setting
 
 
 def _pairing(config: BrokerConfig) -> tuple[Topology, Locking, Locker]:
@@ -223,15 +248,18 @@ def _names(nodes: Sequence[_NodeFile]) -> tuple[dict[str, str], list[str]]:
         written["leaseHolderId"] = holders
     for name, settings in written.items():
         values = [each.value for each in settings if each.known]
-        clash = len({value.casefold() for value in values}) < len(values)
+        fixed = [value.casefold() for value in values if value != HOST_NAME]
+        clash = len(set(fixed)) < len(fixed)
         if len(values) < len(settings) and not clash:
             names[name] = NODE
             assumptions.append(f"assumed: the placeholder in {name} differs on each node")
+        elif HOST_NAME in values and not clash:
+            names[name] = NODE
         elif len(nodes) == 1 and name == "leaseHolderId":
             names[name] = NODE
             assumptions.append(f"assumed: each node has a {name} of its own; give every node's file to check")
         elif clash or len(nodes) == 1:
-            names[name] = legal_name(values[0])
+            names[name] = legal_name(next(value for value in values if value != HOST_NAME))
             if len(nodes) == 1:
                 assumptions.append(f"assumed: every node has this {name}; give every node's file if not")
         else:
