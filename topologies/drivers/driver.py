@@ -8,6 +8,7 @@ from typing import Protocol
 
 from onemaster.topologies.catalog import Settings, Timings, Topology
 from onemaster.topologies.drivers.dialect import StompDialect
+from onemaster.topologies.drivers.features import Features
 from onemaster.topologies.ports import Address
 
 
@@ -102,9 +103,12 @@ class Driver(Protocol):
         """What the broker needs turned on for that requirement alone."""
         return {}
 
-    def has_scheduler(self, settings: Settings) -> bool:
-        """Whether these settings leave scheduled delivery on, in a broker that has it."""
-        return True
+    def features(self, topology: Topology, settings: Settings) -> Features:
+        return Features()
+
+    def small_segments(self, topology: Topology) -> Settings:
+        """What makes the journal roll over, compact and clean up within seconds. Empty if nothing does."""
+        return {}
 
     def timings(self, topology: Topology, settings: Settings, scale: float) -> Timings: ...
 

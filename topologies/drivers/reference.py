@@ -32,6 +32,7 @@ from onemaster.topologies.drivers.driver import (
     RoleReport,
     Software,
 )
+from onemaster.topologies.drivers.features import Feature, Features
 from onemaster.topologies.errors import SetupError
 from onemaster.topologies.ports import LOOPBACK, Address
 
@@ -75,6 +76,16 @@ class ReferenceDriver(Driver):
         if topology.store is Store.REPLICATED:
             periods["replicationTimeout"] = 2000
         return {name: str(max(1, round(period * scale))) for name, period in periods.items()}
+
+    def settings_for(self, requirement: str, topology: Topology) -> Settings:
+        return self.small_segments(topology) if requirement == "SCHEDULE-1" else {}
+
+    def features(self, topology: Topology, settings: Settings) -> Features:
+        redelivers = int(settings.get("maximumRedeliveries", 0)) > 0
+        return Features(frozenset(Feature) - ({Feature.REJECTION} if redelivers else set()))
+
+    def small_segments(self, topology: Topology) -> Settings:
+        return {} if topology.store is Store.DATABASE else {"journalMaxFileLength": "8192"}
 
     def timings(self, topology: Topology, settings: Settings, scale: float) -> Timings:
         keep_alive = float(settings[KEEP_ALIVE]) / 1000

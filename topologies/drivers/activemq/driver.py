@@ -29,11 +29,14 @@ from onemaster.topologies.drivers.activemq.launch import java_arguments
 from onemaster.topologies.drivers.activemq.tables import create_tables
 from onemaster.topologies.drivers.dialect import StompDialect
 from onemaster.topologies.drivers.driver import Driver, NodePlan, Platform, RoleReport, Software
+from onemaster.topologies.drivers.features import Feature, Features
 
 _RECOVERY_SECONDS = 8.0
 _STARTUP_SECONDS = 90.0
 _WITHOUT_PAIRS = (5, 8)
 _WITH_LOCKERS = (5, 11)
+# Each writes a message to its new place and then removes it from the old, so a fault between leaves two.
+_MOVED_IN_TWO_STEPS = frozenset({Feature.SCHEDULING, Feature.REJECTION, Feature.EXPIRY})
 _ATTACHED = re.compile(r"Slave connection between .* has been established")
 _WON_THE_DATABASE = re.compile(r"Becoming the master on|becoming master with lease")
 
@@ -59,7 +62,7 @@ class ActiveMqDriver(Driver):
         return None
 
     def cannot_show(self, requirement: str, topology: Topology) -> str | None:
-        if self._has_no_scheduler and requirement in ("MSG-5", "FILE-4"):
+        if self._has_no_scheduler and requirement in known.OF_THE_SCHEDULER:
             return "needs the scheduler, and --broker-config has no schedulerSupport"
         return None
 
@@ -82,8 +85,15 @@ class ActiveMqDriver(Driver):
     def settings_for(self, requirement: str, topology: Topology) -> Settings:
         return known.settings_for(requirement, topology)
 
-    def has_scheduler(self, settings: Settings) -> bool:
-        return settings.get("schedulerSupport") == "true"
+    def features(self, topology: Topology, settings: Settings) -> Features:
+        schedules = settings.get("schedulerSupport") == "true"
+        offered = frozenset(Feature) - (set() if schedules else {Feature.SCHEDULING})
+        return Features(offered, apart=offered if topology is PURE else _MOVED_IN_TWO_STEPS)
+
+    def small_segments(self, topology: Topology) -> Settings:
+        if topology.store is not Store.SHARED_FOLDER:
+            return {}
+        return {"journalMaxFileLength": "32kb", "checkpointInterval": "100", "cleanupInterval": "100"}
 
     def timings(self, topology: Topology, settings: Settings, scale: float) -> Timings:
         return Timings(

@@ -28,6 +28,8 @@ SESSION_TIMEOUT = "lockSessionTimeout"
 SCHEDULER_PLACE = "schedulerPlace"
 REPLICATION_TIMEOUT = "replicationTimeout"
 
+OF_THE_SCHEDULER = ("MSG-5", "MSG-17", "FILE-4")
+
 
 class Owner(Enum):
     BROKER = auto()
@@ -79,6 +81,8 @@ KNOBS = {
     "stopOnError": Knob(Owner.ADAPTER, FLAG),
     "journalDiskSyncStrategy": Knob(Owner.ADAPTER, _one_of("always", "periodic", "never"), _FILES),
     "journalMaxFileLength": Knob(Owner.ADAPTER, _SIZE, _FILES),
+    "checkpointInterval": Knob(Owner.ADAPTER, _PERIOD, _FILES),
+    "cleanupInterval": Knob(Owner.ADAPTER, _PERIOD, _FILES),
     "checkForCorruptJournalFiles": Knob(Owner.ADAPTER, FLAG, _FILES),
     "checksumJournalFiles": Knob(Owner.ADAPTER, FLAG, _FILES),
     "ignoreMissingJournalfiles": Knob(Owner.ADAPTER, FLAG, _FILES),
@@ -111,7 +115,7 @@ KNOBS = {
 
 def settings_for(requirement: str, topology: Topology) -> Settings:
     # Off elsewhere, because the file lock of the scheduler's store would stand in for the lock under test.
-    if requirement in ("MSG-5", "FILE-4") or (requirement == "SCHEDULE-1" and topology not in _JDBC):
+    if requirement in OF_THE_SCHEDULER or (requirement == "SCHEDULE-1" and topology not in _JDBC):
         return {"schedulerSupport": "true"}
     # With checks of the lock file, two masters take turns, and the hazard shows only as a broken store.
     if requirement == "FILE-2":

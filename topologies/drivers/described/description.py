@@ -4,20 +4,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from onemaster.topologies.catalog import TOPOLOGIES, Store, Topology
+from onemaster.topologies.catalog import TOPOLOGIES, Settings, Store, Topology
+from onemaster.topologies.drivers.described.features import read_features
 from onemaster.topologies.drivers.described.folders import find_folders
 from onemaster.topologies.drivers.described.launch import Launch
 from onemaster.topologies.drivers.described.roles import RoleReader
-from onemaster.topologies.drivers.described.settings import Setting, read_settings
+from onemaster.topologies.drivers.described.settings import Setting, read_settings, read_values
 from onemaster.topologies.drivers.described.stomp import read_dialect
 from onemaster.topologies.drivers.described.tables import Place, Value, inner_path, read_document
 from onemaster.topologies.drivers.described.templates import ALL_SETTINGS, Template
 from onemaster.topologies.drivers.described.timings import TimingRules
 from onemaster.topologies.drivers.dialect import StompDialect
 from onemaster.topologies.drivers.driver import Platform, Software
+from onemaster.topologies.drivers.features import Features
 
 _PLATFORMS = {platform.name.lower(): platform for platform in Platform}
-_BY_TOPOLOGY = ("settings", "timings", "unsupported")
+_BY_TOPOLOGY = ("settings", "timings", "features", "small_segments", "unsupported")
 _KEYS = (
     *("name", "version", "command", "lock_file", "expectations", "topology", "folders", "files", "container"),
     *("role", "stomp", *_BY_TOPOLOGY, "advice"),
@@ -38,6 +40,8 @@ class OnTopology:
 
     settings: Mapping[str, Setting]
     timings: TimingRules
+    features: Features
+    small_segments: Settings
     unsupported: Mapping[str, str]
     """The reason, by requirement or family."""
 
@@ -110,7 +114,13 @@ def _on_topology(topology: Topology, top: Table, own: Table) -> OnTopology:
     for key, reason in reasons.items():
         if not reason:
             raise unsupported[key].wrong("the reason, which the skip will show")
-    return OnTopology(settings, TimingRules(topology, top["timings"], own["timings"], settings), reasons)
+    return OnTopology(
+        settings,
+        TimingRules(topology, top["timings"], own["timings"], settings),
+        read_features(top["features"], own["features"], reasons),
+        read_values(top["small_segments"], settings) | read_values(own["small_segments"], settings),
+        reasons,
+    )
 
 
 def _by_requirement(table: Value) -> dict[str, Value]:

@@ -10,6 +10,7 @@ from onemaster.topologies.drivers.described.description import Description
 from onemaster.topologies.drivers.described.placeholders import node_folder, placeholders, sample_plans
 from onemaster.topologies.drivers.described.settings import Typed, defaults
 from onemaster.topologies.drivers.driver import Driver, NodePlan, RoleReport, Software
+from onemaster.topologies.drivers.features import Features
 from onemaster.topologies.errors import SetupError
 
 _OR_SKIP = "or list this requirement under [unsupported]"
@@ -38,6 +39,12 @@ class DescribedDriver(Driver):
 
     def default_settings(self, topology: Topology, scale: float) -> Settings:
         return defaults(self._about.topologies[topology].settings, scale)
+
+    def features(self, topology: Topology, settings: Settings) -> Features:
+        return self._about.topologies[topology].features
+
+    def small_segments(self, topology: Topology) -> Settings:
+        return self._about.topologies[topology].small_segments
 
     def timings(self, topology: Topology, settings: Settings, scale: float) -> Timings:
         return self._about.topologies[topology].timings.apply(self._typed(topology, settings), scale)

@@ -42,6 +42,20 @@ def read_settings(table: Value) -> dict[str, Setting]:
     return {name: _setting(name, value) for name, value in table.entries()}
 
 
+def read_values(table: Value, declared: Mapping[str, Setting]) -> dict[str, str]:
+    """Of a table that gives values to declared settings."""
+    values = {}
+    for name, value in table.entries():
+        if name not in declared:
+            raise value.place.error("is not under [settings]")
+        values[name] = _spelled(value)
+        try:
+            declared[name].parse(values[name])
+        except ValueError as error:
+            raise value.place.error(str(error)) from None
+    return values
+
+
 def defaults(declared: Mapping[str, Setting], scale: float) -> Settings:
     values = {}
     for name, setting in declared.items():
