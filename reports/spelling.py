@@ -9,7 +9,7 @@ CONSUME_EVENTS = ("deliver", "ack", "ack_ok", "ack_fail")
 MESSAGE_EVENTS = SEND_EVENTS + CONSUME_EVENTS
 SUBSCRIPTION_EVENTS = ("subscribe_ok", "unsubscribe")
 RUN_EVENTS = ("start", "end")
-KNOWN_EVENTS = MESSAGE_EVENTS + SUBSCRIPTION_EVENTS + RUN_EVENTS
+KNOWN_EVENTS = MESSAGE_EVENTS + SUBSCRIPTION_EVENTS + RUN_EVENTS + ("nack", "nack_ok")
 
 TOPIC_PREFIXES = ("/topic/", "topic://")
 

@@ -16,6 +16,9 @@ _SENTENCES = {
     "ack": "{client} acknowledged {id} to {node}",
     "ack_ok": "{node} confirmed the ack of {id}",
     "ack_fail": "the ack of {id} certainly had no effect",
+    "nack": "{client} rejected {id} to {node}",
+    "nack_ok": "{node} confirmed the rejection of {id}",
+    "subscribe": "{client} began to subscribe as {sub}",
     "connect": "{node} let {client} in",
     "disconnect": "the {by} closed the connection of {client} to {node}",
     "knock": "a client tried {node}: {answer}",
@@ -47,6 +50,8 @@ def describe_event(line: Line, origin: int) -> str:
     details = [f"{label} {line[key]}" for key, label in (("tx", "in"), ("conn", "connection")) if key in line]
     if type(line.get("began")) is int and line["event"] in ("send_ok", "ack_ok"):
         details.append(f"begun at {clock(line['began'])}")
+    if line.get("dlq"):
+        details.append("from the dead-letter queue")
     if line.get("cold"):
         details.append("after a cold restart")
     return (

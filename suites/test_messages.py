@@ -2,7 +2,7 @@
 
 import pytest
 
-from onemaster.fixtures.scenario import Cluster, DiskFault, Node, Traffic, Volume, layout, requirement
+from onemaster.fixtures.scenario import Cluster, DiskFault, Traffic, Volume, layout, requirement
 from onemaster.reports.checks import (
     atomic_transactions,
     intact,
@@ -17,11 +17,6 @@ from onemaster.reports.checks import (
 KIB = 1024
 
 
-def fail_over(cluster: Cluster, master: Node) -> Node:
-    master.kill()
-    return cluster.await_master(other_than=master)
-
-
 @requirement("MSG-1")
 def test_unacknowledged_deliveries_come_again(cluster: Cluster, traffic: Traffic) -> None:
     """A delivery is not a consumption."""
@@ -31,7 +26,7 @@ def test_unacknowledged_deliveries_come_again(cluster: Cluster, traffic: Traffic
     client.receive(30)
     traffic.await_receipts(10)  # whatever the deliveries made the broker write has been written by now
 
-    fail_over(cluster, master)
+    cluster.fail_over(master)
 
     traffic.drain().assert_holds(no_loss)
 
@@ -44,7 +39,7 @@ def test_acknowledged_messages_do_not_come_again(cluster: Cluster, traffic: Traf
     client.send(60)
     client.ack(client.receive(60)[::2])
 
-    fail_over(cluster, master)
+    cluster.fail_over(master)
 
     traffic.drain().assert_holds(no_duplicates, no_loss)
 
@@ -57,7 +52,7 @@ def test_open_transaction_leaves_nothing(cluster: Cluster, traffic: Traffic) -> 
     traffic.client(master).open_transaction(sends=10, acks=10)
     traffic.await_receipts(10)
 
-    fail_over(cluster, master)
+    cluster.fail_over(master)
 
     traffic.drain().assert_holds(atomic_transactions, no_phantoms, no_loss, no_duplicates)
 
@@ -93,7 +88,7 @@ def test_offline_durable_subscriber_misses_nothing(cluster: Cluster, traffic: Tr
     traffic.subscribe_and_leave(old, "news")
     traffic.client(old).publish("news", 20)
 
-    new = fail_over(cluster, old)
+    new = cluster.fail_over(old)
     traffic.client(new).publish("news", 20)
 
     traffic.drain().assert_holds(no_loss)
@@ -125,7 +120,7 @@ def test_order_and_bodies_survive(cluster: Cluster, traffic: Traffic) -> None:
     client = traffic.client(old)
     client.send_in_order(sizes)
 
-    traffic.reconnect(client, fail_over(cluster, old))
+    traffic.reconnect(client, cluster.fail_over(old))
     client.send_in_order(sizes[:10])
 
     traffic.drain().assert_holds(ordered, intact, no_loss)
@@ -151,7 +146,7 @@ def test_resend_after_a_lost_receipt_gives_at_most_two_copies(cluster: Cluster, 
     old = cluster.await_master()
     message = traffic.send_and_lose_the_receipt(old)
 
-    traffic.client(fail_over(cluster, old)).resend(message)
+    traffic.client(cluster.fail_over(old)).resend(message)
 
     traffic.drain().assert_holds(no_duplicates, no_loss)
 

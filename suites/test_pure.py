@@ -2,12 +2,14 @@
 
 import pytest
 
-from onemaster.fixtures.scenario import Cluster, Traffic, layout, requirement
+from onemaster.fixtures.scenario import Cluster, Feature, Shape, Traffic, layout, requirement
 from onemaster.reports.checks import (
     exits,
+    intact,
     keeps_role,
     no_duplicates,
     no_loss,
+    ordered,
     single_master,
     slave_closed,
     takes_over,
@@ -267,3 +269,33 @@ def test_restarting_the_failed_master_gives_two_masters(cluster: Cluster, traffi
     cluster.watch(cluster.timings.recovery)
 
     traffic.drain().assert_holds(single_master)
+
+
+@requirement("PURE-12")
+@layout(started=False)
+def test_slave_that_attaches_under_traffic_gets_everything(cluster: Cluster, traffic: Traffic) -> None:
+    """The copy is large and slow, and clients change what it has passed. The slave's old copy is stale."""
+    master, slave = cluster.nodes
+    cluster.start()
+    traffic.await_backlog(50)
+    worker, filler = traffic.client(master), traffic.client(master)
+    worker.send(300)
+    deliveries = worker.receive(300)
+    slave.kill()
+    worker.ack(deliveries[:50])
+    filler.send(4500, Shape(8), ordered=True)
+    filler.send(100, Shape(64 * 1024), queue="heavy")
+    if traffic.offers(Feature.SCHEDULING):
+        filler.schedule(5, cluster.timings.takeover, queue="later")
+
+    with slave.store_link.delayed(0.05 * cluster.timings.scale):
+        slave.start()
+        for delivery in deliveries[50:]:
+            worker.ack([delivery])
+            worker.send(1, queue="meanwhile", ordered=True)
+            if (role := slave.role()) and role.in_sync:
+                break
+        slave.await_in_sync()
+    cluster.fail_over(master)
+
+    traffic.drain().assert_holds(no_loss, no_duplicates, ordered, intact)

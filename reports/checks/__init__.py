@@ -1,9 +1,18 @@
 """The checks: pure functions from a history to findings. docs/checks.md says what each proves."""
 
 from onemaster.reports.checks.check import Check
+from onemaster.reports.checks.dead_letters import dead_letters
 from onemaster.reports.checks.lifecycle import exits, names_unsafe_settings
 from onemaster.reports.checks.mastership import single_claim, single_master
-from onemaster.reports.checks.messages import intact, no_duplicates, no_loss, no_phantoms, not_early, ordered
+from onemaster.reports.checks.messages import (
+    headers_intact,
+    intact,
+    no_duplicates,
+    no_loss,
+    no_phantoms,
+    not_early,
+    ordered,
+)
 from onemaster.reports.checks.roles import (
     keeps_role,
     role_reported,
@@ -12,12 +21,15 @@ from onemaster.reports.checks.roles import (
     takes_over,
     withholds_receipts,
 )
+from onemaster.reports.checks.subscriptions import only_while_subscribed
 from onemaster.reports.checks.transactions import atomic_transactions
 
 __all__ = [
     "CHECKS",
     "atomic_transactions",
+    "dead_letters",
     "exits",
+    "headers_intact",
     "intact",
     "keeps_role",
     "names_unsafe_settings",
@@ -25,6 +37,7 @@ __all__ = [
     "no_loss",
     "no_phantoms",
     "not_early",
+    "only_while_subscribed",
     "ordered",
     "role_reported",
     "single_claim",
@@ -43,9 +56,12 @@ CHECKS: dict[str, Check] = {
         no_duplicates,
         no_phantoms,
         intact,
+        headers_intact,
         ordered,
         atomic_transactions,
         not_early,
+        dead_letters,
+        only_while_subscribed,
         takes_over,
         keeps_role,
         steps_down,

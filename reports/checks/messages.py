@@ -1,14 +1,14 @@
 """What must hold of each message."""
 
-from collections.abc import Iterable, Sequence
-
 from onemaster.reports.checks.check import Outcome, Violation, check, seconds
+from onemaster.reports.checks.deliveries import CLOCK_TOLERANCE, deliveries_with, first_of_each, ids_of, were
 from onemaster.reports.checks.evidence import Evidence
 from onemaster.reports.events import Event
 
 _WITNESS_EVENTS = 12
-# Brokers keep due times in whole milliseconds of a wall clock that NTP may slew; histories are monotonic.
-_SCHEDULE_TOLERANCE = 20_000
+_SHOWN_CHARACTERS = 60
+# A broker says anew where a dead letter is, and whether it expires there.
+_REWRITTEN_IN_A_DEAD_LETTER = ("destination", "expires")
 
 _MEANINGS = {
     "lost": "confirmed, and never delivered",
@@ -19,10 +19,6 @@ _MEANINGS = {
 }
 
 
-def _count(ids: Sequence[str]) -> str:
-    return "1 message was" if len(ids) == 1 else f"{len(ids):,} messages were"
-
-
 def _of_classes(evidence: Evidence, *classes: str) -> list[Violation]:
     violations = []
     for name in classes:
@@ -31,30 +27,12 @@ def _of_classes(evidence: Evidence, *classes: str) -> list[Violation]:
             place = f"{first.dest}, for {first.sub}" if first.sub else first.dest
             violations.append(
                 Violation(
-                    f"{_count(ids)} {name}: {_MEANINGS[name]}. The first is {first.id} on {place}.",
+                    f"{were(ids)} {name}: {_MEANINGS[name]}. The first is {first.id} on {place}.",
                     evidence.story_of(first.dest, first.id)[:_WITNESS_EVENTS],
                     ids,
                 )
             )
     return violations
-
-
-def _first_of_each(events: Iterable[Event]) -> dict[tuple[str | None, str | None], Event]:
-    first: dict[tuple[str | None, str | None], Event] = {}
-    for event in events:
-        first.setdefault((event.dest, event.id), event)
-    return first
-
-
-def _deliveries_with(evidence: Evidence, field: str) -> list[tuple[Event, Event]]:
-    """Each delivery of a message whose send has that field, beside the send."""
-    sends = _first_of_each(send for send in evidence.named("send") if field in send.extra)
-    pairs = ((sends.get((each.dest, each.id)), each) for each in evidence.named("deliver"))
-    return [(send, delivery) for send, delivery in pairs if send]
-
-
-def _ids(pairs: Iterable[tuple[Event, Event]]) -> list[str]:
-    return list(dict.fromkeys(str(delivery.id) for _, delivery in pairs))
 
 
 @check("Nothing that was confirmed is lost")
@@ -77,28 +55,56 @@ def no_phantoms(evidence: Evidence) -> Outcome:
 @check("Every body arrives as it was sent")
 def intact(evidence: Evidence) -> Outcome:
     sent = {(send.dest, send.id, str(send.extra.get("checksum"))) for send in evidence.named("send")}
-    pairs = [pair for pair in _deliveries_with(evidence, "checksum") if "checksum" in pair[1].extra]
+    pairs = [pair for pair in deliveries_with(evidence, "checksum") if "checksum" in pair[1].extra]
     damaged = [
         (send, got) for send, got in pairs if (got.dest, got.id, str(got.extra["checksum"])) not in sent
     ]
     if not damaged:
         return Outcome(len(pairs))
-    ids, (send, delivery) = _ids(damaged), damaged[0]
+    ids, (send, delivery) = ids_of(damaged), damaged[0]
     message = (
-        f"{_count(ids)} delivered with another body. The first is {send.id}: "
+        f"{were(ids)} delivered with another body. The first is {send.id}: "
         f"{send.extra.get('size', '?')} bytes were sent, and {delivery.extra.get('size', '?')} came."
     )
     return Outcome(len(pairs), [Violation(message, damaged[0], ids)])
 
 
+@check("Every header arrives as it was sent")
+def headers_intact(evidence: Evidence) -> Outcome:
+    pairs = [
+        (send, got)
+        for send, got in deliveries_with(evidence, "headers")
+        if evidence.from_suite and type(send.extra["headers"]) is type(got.extra.get("headers")) is dict
+    ]
+    if not (changed := [pair for pair in pairs if _changed_headers(*pair)]):
+        return Outcome(len(pairs))
+    ids, (send, delivery) = ids_of(changed), changed[0]
+    name = _changed_headers(send, delivery)[0]
+    sent, came = send.extra["headers"][name], delivery.extra["headers"].get(name)
+    message = (
+        f"{were(ids)} delivered with other headers. The first is {send.id}: {name} was sent as "
+        f"{sent!r:.{_SHOWN_CHARACTERS}}, and "
+        + ("did not come." if came is None else f"came as {came!r:.{_SHOWN_CHARACTERS}}.")
+    )
+    return Outcome(len(pairs), [Violation(message, changed[0], ids)])
+
+
+def _changed_headers(send: Event, delivery: Event) -> list[str]:
+    excused = _REWRITTEN_IN_A_DEAD_LETTER if delivery.dlq else ()
+    came = delivery.extra["headers"]
+    return [
+        name for name, sent in send.extra["headers"].items() if came.get(name) != sent and name not in excused
+    ]
+
+
 @check("First deliveries keep the order in which one producer's sends were confirmed")
 def ordered(evidence: Evidence) -> Outcome:
     """Only sends marked `ordered` count: the suite marks those that a single consumer will read."""
-    confirmed = _first_of_each(evidence.named("send_ok"))
+    confirmed = first_of_each(evidence.named("send_ok"))
     newest: dict[tuple[str | None, ...], tuple[Event, Event]] = {}
     seen = set()
     overtaken = []
-    for send, delivery in _deliveries_with(evidence, "ordered"):
+    for send, delivery in deliveries_with(evidence, "ordered"):
         key = (send.dest, send.id)
         if send.extra["ordered"] is not True or key not in confirmed or delivery.dlq:
             continue
@@ -114,16 +120,16 @@ def ordered(evidence: Evidence) -> Outcome:
     if not overtaken:
         return Outcome(len(seen) - len(newest))
     ids, first = [str(witness[0].id) for witness in overtaken], overtaken[0]
-    message = f"{_count(ids)} overtaken. {first[0].id} was sent before {first[1].id}, and came after it."
+    message = f"{were(ids)} overtaken. {first[0].id} was sent before {first[1].id}, and came after it."
     return Outcome(len(seen) - len(newest), [Violation(message, first, ids)])
 
 
 @check("A scheduled message does not arrive before it is due")
 def not_early(evidence: Evidence) -> Outcome:
-    pairs = [pair for pair in _deliveries_with(evidence, "due") if type(pair[0].extra["due"]) is int]
-    early = [(send, got) for send, got in pairs if got.ts < send.extra["due"] - _SCHEDULE_TOLERANCE]
+    pairs = [pair for pair in deliveries_with(evidence, "due") if type(pair[0].extra["due"]) is int]
+    early = [(send, got) for send, got in pairs if got.ts < send.extra["due"] - CLOCK_TOLERANCE]
     if not early:
         return Outcome(len(pairs))
-    ids, (send, delivery) = _ids(early), early[0]
-    message = f"{_count(ids)} early. The first, {send.id}, by {seconds(send.extra['due'] - delivery.ts)}."
+    ids, (send, delivery) = ids_of(early), early[0]
+    message = f"{were(ids)} early. The first, {send.id}, by {seconds(send.extra['due'] - delivery.ts)}."
     return Outcome(len(pairs), [Violation(message, early[0], ids)])

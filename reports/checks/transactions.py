@@ -17,14 +17,18 @@ def atomic_transactions(evidence: Evidence) -> Outcome:
     if not (evidence.drained and evidence.from_suite):
         return Outcome(0)
     last_delivery = {(each.dest, each.id): each for each in evidence.named("deliver")}
+    sequels = _sequels_of_acks(evidence)
     failed = {each.tx for name in ("send_fail", "ack_fail") for each in evidence.named(name)}
     operations = defaultdict(list)
     for operation in (*evidence.named("send"), *evidence.named("ack")):
-        if operation.tx:
+        # Once an aborted ack has been repeated, nothing shows which of the two removed the message.
+        repeated = (sequel := sequels.get(id(operation))) is not None and sequel.event != "deliver"
+        if operation.tx and not repeated:
             operations[operation.tx].append(operation)
 
     def deliveries_after(operation: Event) -> Sequence[Event]:
-        delivery = last_delivery.get((operation.dest, operation.id))
+        sent = operation.event == "send"
+        delivery = last_delivery.get((operation.dest, operation.id)) if sent else sequels.get(id(operation))
         return [delivery] if delivery and delivery.ts > operation.ts else []
 
     def took_effect(operation: Event) -> bool:
@@ -49,3 +53,17 @@ def atomic_transactions(evidence: Evidence) -> Outcome:
         witness = [event for example in examples for event in (example, *deliveries_after(example))]
         violations.append(Violation(message, witness, [str(part.id) for part in applied]))
     return Outcome(len(operations), violations)
+
+
+def _sequels_of_acks(evidence: Evidence) -> dict[int, Event]:
+    """By the identity of each transacted ack: the next delivery of its message, or the next answer to it."""
+    sequels = {}
+    waiting: dict[tuple[str | None, ...], Event] = {}
+    for event in evidence.events:
+        if event.event in ("deliver", "ack", "nack"):
+            key = (event.dest, event.id, event.sub)
+            if earlier := waiting.pop(key, None):
+                sequels[id(earlier)] = event
+            if event.event == "ack" and event.tx:
+                waiting[key] = event
+    return sequels

@@ -1,0 +1,76 @@
+"""MSG: a store that is deep, or old, gives up all that it holds."""
+
+import pytest
+
+from onemaster.fixtures.scenario import Cluster, Feature, Shape, Traffic, layout, requirement
+from onemaster.reports.checks import intact, no_duplicates, no_loss, ordered
+
+KIB = 1024
+TINY = Shape(8)
+
+
+@requirement("MSG-10")
+def test_deep_backlog_survives_in_order(cluster: Cluster, traffic: Traffic) -> None:
+    """Over 20,000 stored messages: in one deep queue, a hundred shallow ones, and a topic's subscriptions."""
+    old = cluster.await_master()
+    client = traffic.client(old)
+    readers = 12 if traffic.offers(Feature.DURABLE_SUBSCRIPTIONS) else 0
+    if readers:
+        traffic.subscriber(old, *["deep"] * readers).close()
+
+    for step in range(100):  # interleaved, so that a page of the store ends in each of them
+        with client.without_waiting():
+            client.send(45, TINY, ordered=True)
+            client.send(4, TINY, queue=f"shallow-{step}", ordered=True)
+            client.publish("deep", 13 if readers else 0, TINY, ordered=True)
+        client.send(1, Shape(40 * KIB), queue="heavy", ordered=True)
+
+    cluster.fail_over(old, within=cluster.timings.takeover + cluster.timings.startup)
+
+    traffic.drain().assert_holds(no_loss, no_duplicates, ordered, intact)
+
+
+@requirement("MSG-10")
+def test_many_subscriptions_survive(cluster: Cluster, traffic: Traffic) -> None:
+    """Each of 600 durable subscriptions gets what was published before a failover, and after it."""
+    traffic.needs(Feature.DURABLE_SUBSCRIPTIONS)
+    old = cluster.await_master()
+    topics = [f"wide-{number}" for number in range(20)]
+    for topic in topics:
+        traffic.subscriber(old, *[topic] * 30).close()
+    before = traffic.client(old)
+    for topic in topics[::4]:
+        before.publish(topic, 1, TINY)
+
+    after = traffic.client(cluster.fail_over(old, within=cluster.timings.takeover + cluster.timings.startup))
+    for topic in topics:
+        after.publish(topic, 1, TINY)
+
+    traffic.drain().assert_holds(no_loss, no_duplicates)
+
+
+@requirement("MSG-11")
+@layout(started=False)
+def test_old_messages_outlive_their_segments(cluster: Cluster, traffic: Traffic) -> None:
+    """Far more passes through the journal than stays in it. Old messages are consumed as they are moved."""
+    if not cluster.use_small_segments():
+        pytest.skip("needs small journal segments: a driver file gives them under [small_segments]")
+    cluster.start()
+
+    for _ in range(2):
+        cluster.rejoin()
+        master = cluster.await_master()
+        traffic.await_backlog(20)
+        keeper, churner = traffic.client(master), traffic.client(master)
+        keeper.send(120, ordered=True)
+        if traffic.offers(Feature.SCHEDULING):
+            keeper.schedule(3, cluster.timings.takeover, queue="later")
+        for old_one in keeper.receive(120)[1::2]:
+            churner.send(2, Shape(12 * KIB))
+            keeper.send(1, queue="trail", ordered=True)
+            churner.consume(2)
+            keeper.ack([old_one])
+        cluster.watch(0.3 * cluster.timings.scale)  # some brokers clean up on a timer
+        cluster.fail_over(master)
+
+    traffic.drain().assert_holds(no_loss, no_duplicates, ordered, intact)
