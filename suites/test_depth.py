@@ -62,14 +62,15 @@ def test_old_messages_outlive_their_segments(cluster: Cluster, traffic: Traffic)
         master = cluster.await_master()
         traffic.await_backlog(20)
         keeper, churner = traffic.client(master), traffic.client(master)
-        keeper.send(120, ordered=True)
+        keeper.send(400, ordered=True)
         if traffic.offers(Feature.SCHEDULING):
             keeper.schedule(3, cluster.timings.takeover, queue="later")
-        for old_one in keeper.receive(120)[1::2]:
-            churner.send(2, Shape(12 * KIB))
+        old_ones = cluster.chance.sample(keeper.receive(400), 300)
+        for start in range(0, 300, 5):
+            churner.send(2, Shape(24 * KIB))
             keeper.send(1, queue="trail", ordered=True)
             churner.consume(2)
-            keeper.ack([old_one])
+            keeper.ack(old_ones[start : start + 5])
         cluster.watch(0.3 * cluster.timings.scale)  # some brokers clean up on a timer
         cluster.fail_over(master)
 

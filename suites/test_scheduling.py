@@ -12,6 +12,7 @@ def test_scheduled_messages_arrive_once_whenever_due(cluster: Cluster, traffic: 
     traffic.needs(Feature.SCHEDULING)
     moment, takeover = 0.1 * cluster.timings.scale, cluster.timings.takeover
     old = cluster.await_master()
+    (heir,) = cluster.others(old)
     topic = "news" if traffic.offers(Feature.DURABLE_SUBSCRIPTIONS) else None
     if topic:
         traffic.subscribe_and_leave(old, topic)
@@ -26,10 +27,10 @@ def test_scheduled_messages_arrive_once_whenever_due(cluster: Cluster, traffic: 
     client.schedule(2, takeover / 2, queue="after", topic=topic)
     for shape in SHAPES:
         client.schedule(1, takeover * cluster.chance.uniform(0.4, 0.6), shape, queue="after")
-    client.schedule(300, takeover / 3, queue="during")
-    with old.paused():
-        cluster.watch(takeover / 3)  # all at once, since no master runs
+    client.schedule(300, 6 * moment, queue="during")
+    with heir.paused():  # so that it finds them all due at once
         old.kill()
+        cluster.watch(6 * moment)
     traffic.client(cluster.await_master(other_than=old), "during").consume(100)
 
     cluster.rejoin()

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from onemaster.broker_ref.assembly import Assembly, EndTerm
+from onemaster.broker_ref.core.broker import QUEUE
 from onemaster.broker_ref.replication.link import Link
 from onemaster.broker_ref.replication.master import ReplicatedStore
 from onemaster.broker_ref.settings import Settings
@@ -39,3 +40,33 @@ class OutlivesItsSlave(Assembly):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(replace(settings, shutdown_on_slave_failure=False))
+
+
+class _SnapshotStore(ReplicatedStore):
+    def write(self, operations: Sequence[Operation]) -> None:
+        if self._uncopied is None:
+            super().write(operations)
+        else:
+            with self._lock:
+                self._journal.write(operations)
+
+
+class CopyMissesChanges(Assembly):
+    """Does not tell an attaching slave what changes while the copy is under way."""
+
+    def replicated_store(self, end_term: EndTerm) -> Store:
+        return _SnapshotStore(self.settings, end_term)
+
+
+class _QueuesOnlyStore(ReplicatedStore):
+    def _write_request(self, operations: Sequence[Operation]) -> bytes:
+        if self._slave is None:
+            operations = [each for each in operations if getattr(each, "mailbox", QUEUE).startswith(QUEUE)]
+        return super()._write_request(operations)
+
+
+class CopyHoldsOnlyQueues(Assembly):
+    """Copies no subscription, topic message or schedule to an attaching slave."""
+
+    def replicated_store(self, end_term: EndTerm) -> Store:
+        return _QueuesOnlyStore(self.settings, end_term)

@@ -4,25 +4,11 @@ from collections.abc import Sequence
 
 from onemaster.broker_ref.assembly import Assembly, EndTerm
 from onemaster.broker_ref.core.broker import QUEUE, Broker, Change, Publication
-from onemaster.broker_ref.core.frames import Frame
 from onemaster.broker_ref.core.mailbox import Delivery
 from onemaster.broker_ref.core.session import Session
 from onemaster.broker_ref.core.transactions import Transaction
 from onemaster.broker_ref.lockers.contract import Grant
 from onemaster.broker_ref.stores.contract import Operation, Put, Remove, Store, StoreWrapper
-
-
-class _HastySession(Session):
-    def on_send(self, frame: Frame) -> None:
-        receipt = frame.headers.pop("receipt", None)
-        super().on_send(frame)
-        self.confirm(receipt)
-
-
-class ReceiptBeforeWrite(Assembly):
-    """Confirms a SEND as soon as it has read it."""
-
-    session_type = _HastySession
 
 
 class _ForgetfulSession(Session):

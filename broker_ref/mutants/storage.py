@@ -11,7 +11,7 @@ from onemaster.broker_ref.stores.contract import SCHEDULE, Operation, Put, Store
 _BLOB_BYTES = 64 * 1024
 
 
-class _WithWrappedStore(Assembly):
+class WithWrappedStore(Assembly):
     wrapper: type[StoreWrapper]
 
     def store(self, grant: Grant, end_term: EndTerm) -> Store:
@@ -23,7 +23,7 @@ class _KeepsEverything(StoreWrapper):
         super().write([operation for operation in operations if isinstance(operation, Put)])
 
 
-class AcksNotStored(_WithWrappedStore):
+class AcksNotStored(WithWrappedStore):
     """Forgets an acknowledged message only in memory."""
 
     wrapper = _KeepsEverything
@@ -49,7 +49,7 @@ class _ScheduleInMemory(StoreWrapper):
         }
 
 
-class SchedulesInMemory(_WithWrappedStore):
+class SchedulesInMemory(WithWrappedStore):
     """Stores a scheduled message only once it is due."""
 
     wrapper = _ScheduleInMemory
@@ -64,7 +64,7 @@ def _truncate(put: Put) -> Put:
     return replace(put, payload=put.payload[: put.payload.find(b"\n\n") + 2 + _BLOB_BYTES])
 
 
-class TruncatesLargeBodies(_WithWrappedStore):
+class TruncatesLargeBodies(WithWrappedStore):
     """Stores only the first 64 KiB of a body, as a BLOB column would."""
 
     wrapper = _NarrowColumn

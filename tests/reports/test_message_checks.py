@@ -2,6 +2,7 @@ import pytest
 
 from onemaster.reports.checks import (
     atomic_transactions,
+    headers_intact,
     intact,
     no_duplicates,
     no_loss,
@@ -113,3 +114,42 @@ def test_a_transaction_is_all_or_nothing(sends_arrive, acks_hold, failed, atomic
 def test_a_transaction_is_not_judged_without_a_drain():
     outcome = examine(atomic_transactions, transaction(sends_arrive=["out1"], acks_hold=True), drained=False)
     assert (outcome.examined, outcome.violations) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("came", "dlq", "complaint"),
+    [
+        ({"名前": "é", "expires": "9", "added": "x"}, False, None),
+        ({"名前": "?", "expires": "9"}, False, "名前 was sent as 'é', and came as '?'"),
+        ({"expires": "9"}, False, "名前 was sent as 'é', and did not come"),
+        ({"名前": "é", "expires": "0"}, False, "expires was sent as '9', and came as '0'"),
+        ({"名前": "é"}, True, None),
+        ({}, True, "did not come"),
+    ],
+)
+def test_headers_arrive_as_sent(came, dlq, complaint):
+    send = sent("m", "A", 1, 2, headers={"名前": "é", "expires": "9"})
+    outcome = examine(headers_intact, send, delivered("m", 3, headers=came, dlq=dlq))
+    assert outcome.examined == 1
+    assert [complaint in each.message for each in outcome.violations] == ([True] if complaint else [])
+
+
+def aborted_ack(**fields):
+    about = {"id": "m", "dest": QUEUE, **fields}
+    return [
+        *sent("m", "A", 1, 2),
+        event(3, "deliver", **about),
+        event(4, "ack", **about, tx="t"),
+        event(5, "ack_fail", **about, tx="t"),
+    ]
+
+
+def test_an_aborted_ack_may_be_repeated_with_no_new_delivery():
+    again = [event(6, name, id="m", dest=QUEUE) for name in ("ack", "ack_ok")]
+    assert not examine(atomic_transactions, aborted_ack(), again).violations
+    assert ids(examine(atomic_transactions, aborted_ack())) == ["m"]
+
+
+def test_a_delivery_to_another_subscriber_does_not_undo_an_ack():
+    assert ids(examine(atomic_transactions, aborted_ack(sub="a"), delivered("m", 9, sub="b"))) == ["m"]
+    assert ids(examine(atomic_transactions, aborted_ack(sub="a"), delivered("m", 9, sub="a"))) == []

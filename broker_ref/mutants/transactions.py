@@ -1,0 +1,49 @@
+"""Bugs in how a transaction ends."""
+
+from onemaster.broker_ref.assembly import Assembly
+from onemaster.broker_ref.core.broker import Change
+from onemaster.broker_ref.core.session import Session
+from onemaster.broker_ref.core.transactions import Transaction
+from onemaster.broker_ref.stores.contract import Put, Remove
+
+
+class _LeakySession(Session):
+    def roll_back(self, transaction: Transaction) -> None:
+        super().roll_back(transaction)
+        if not self.ended:
+            self.broker.submit(Change(self.broker.prepare(transaction.publications).operations))
+
+
+class AbortStoresSends(Assembly):
+    """Stores an aborted transaction's sends, where the next master finds them."""
+
+    session_type = _LeakySession
+
+
+class _UnforgivingSession(Session):
+    def roll_back(self, transaction: Transaction) -> None:
+        super().roll_back(transaction)
+        if not self.ended:
+            self.broker.submit(Change([Remove(delivery.id) for delivery, _ in transaction.settlements]))
+
+
+class AbortStoresAcks(Assembly):
+    """Takes an aborted transaction's acks back only in memory."""
+
+    session_type = _UnforgivingSession
+
+
+class _OneTrackSession(Session):
+    def commit(self, transaction: Transaction) -> Change:
+        change = super().commit(transaction)
+        first = next((each.mailbox for each in change.operations if isinstance(each, Put)), None)
+        change.operations = [
+            each for each in change.operations if not isinstance(each, Put) or each.mailbox == first
+        ]
+        return change
+
+
+class CommitStoresOneDestination(Assembly):
+    """Stores only those sends of a transaction that go where its first one does."""
+
+    session_type = _OneTrackSession
