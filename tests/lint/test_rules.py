@@ -80,6 +80,14 @@ def test_scheduler_beside_a_database_is_noted(lint, xml):
     assert "/opt/a/scheduler must be on a shared mount" in outcome.notes
 
 
+def test_a_scheduler_folder_away_from_a_file_store_is_noted(lint, xml):
+    def notes(folder):
+        return lint(xml.kahadb(broker=f'{JOBS} schedulerDirectory="{folder}"')).notes
+
+    assert "/var/jobs must be on a shared mount" in notes("/var/jobs")
+    assert notes("/mnt/mq/jobs") == ""
+
+
 def test_the_set_up_in_the_docs_has_no_finding(lint):
     example = re.search(r"```xml\n(.*?)```", PAGE.read_text(), re.DOTALL)[1]
     assert lint(example, example.replace("node-a", "node-b")).fired == []

@@ -54,11 +54,19 @@ def is_purged(node: Node) -> Iterator[Mistake]:
 
 
 def unseen_mount(config: BrokerConfig) -> Iterator[Note]:
-    """With the store in a database, nothing else in the file hints at which folders are shared."""
+    """Only a folder beside the store's is shared if that is."""
     enabled, directory = config.scheduler.enabled, config.scheduler.directory
-    if enabled.known and enabled.value and _is_on_database(config) and directory.known:
-        message = f"Scheduled messages are not in the database: {directory.text} must be on a shared mount."
-        yield Note(config.file, directory.line, message)
+    if not (enabled.known and enabled.value and directory.known and config.store.known):
+        return
+    stores = config.store.value.directories
+    if _is_on_database(config):
+        place = "in the database"
+    elif directory.given and stores and not any(paths.is_beside(directory, each) for each in stores):
+        place = "beside the store"
+    else:
+        return
+    message = f"Scheduled messages are not {place}: {directory.text} must be on a shared mount."
+    yield Note(config.file, directory.line, message)
 
 
 def differs(config: BrokerConfig, peer: BrokerConfig) -> Iterator[Mistake]:
