@@ -28,6 +28,9 @@ SEVERAL = {
         x.broker("", broker=f'brokerName="{each}" dataDirectory="/mnt"') for each in "ab"
     ],
     "a bare broker named after its host": lambda x: [x.broker("", broker=f'{BY_HOST} dataDirectory="/mnt"')],
+    "an unlocked pure slave in memory": lambda x: [
+        x.jdbc('useLock="false"', broker=f'{SLAVE} persistent="false"')
+    ],
     "a bare pure slave": lambda x: [x.broker("", broker=SLAVE)],
     "a folder with quotes": lambda x: [x.broker("", broker='dataDirectory="/mnt/R&amp;D &quot;x&quot;"')],
 }

@@ -43,7 +43,9 @@ def with_locking(config: BrokerConfig) -> BrokerConfig:
 
 
 def with_persistence(config: BrokerConfig) -> BrokerConfig:
-    return replace(config, persistent=_set(config.persistent, True), store=config.written_store)
+    """And with no replication, which has a fix of its own, and would go on hiding the store's lock."""
+    persistent = _set(config.persistent, True)
+    return replace(config, persistent=persistent, store=config.written_store, replication=None)
 
 
 def without_replication(config: BrokerConfig) -> BrokerConfig:
