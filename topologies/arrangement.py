@@ -30,6 +30,9 @@ class Arrangement(ABC):
         self._layout = layout
         self._logs = logs
         self._plans: dict[str, NodePlan] = {}
+        self._own_stores: dict[str, Path] = {}
+        """Of a pure pair. Past any breakable disk, so that no power loss undoes a copy."""
+        self._mounts: list[FaultyDisk] = []
         self._scratch = scratch_folder("cluster")
         self._shared = self._scratch / "shared"
         self._cleanup = ExitStack()
@@ -55,7 +58,7 @@ class Arrangement(ABC):
             raise HarnessError(f"the lock file could not be removed: {error}") from error
 
     def copy_store(self, source: Host, target: Host) -> None:
-        origin, destination = (self._plans[host.name].data_folder for host in (source, target))
+        origin, destination = (self._own_stores.get(host.name) for host in (source, target))
         if origin is None or destination is None or source.running or target.running:
             raise HarnessError("a store can be copied only between stopped nodes with a folder each")
         shutil.rmtree(destination)
@@ -86,11 +89,14 @@ class Arrangement(ABC):
     @abstractmethod
     def _new_server(self, password: str | None, server_id: int) -> SqlServer: ...
 
+    def _store_starved_seconds(self) -> float:
+        return sum(each.starved_seconds() for each in (self.database, *self._mounts) if each)
+
     def _lay_out(self) -> None:
         if self._topology.store is Store.DATABASE:
             self.database = self._open_database()
             self._cleanup.callback(self.database.save_logs, self._logs)
-        elif self._topology.store is Store.SHARED_FOLDER:
+        else:
             self._shared.mkdir()
             if self._layout.volume is Volume.BREAKABLE:
                 self.disk = self._mount()
@@ -129,7 +135,11 @@ class Arrangement(ABC):
             scheduler = plan.private_folder / "scheduler" if self._layout.private_scheduler else None
             folder = disk.mount_point if disk else self._shared
             return replace(plan, data_folder=folder, scheduler_folder=scheduler), None
-        (own := plan.private_folder / "data").mkdir()
+        own = self._shared / plan.name if self.disk else plan.private_folder / "data"
+        own.mkdir()
+        self._own_stores[plan.name] = own
+        if self.disk:
+            own = self.disk.mount_point / plan.name
         master = next((each.replication for each in self._plans.values() if each.replication), None)
         if master is None:
             return replace(plan, data_folder=own, replication=self._new_address(plan.name)), None
@@ -139,6 +149,7 @@ class Arrangement(ABC):
     def _mount(self) -> FaultyDisk:
         disk = FaultyDisk(self._shared, self._logs / "disk.log")
         self._cleanup.callback(disk.close)
+        self._mounts.append(disk)
         return disk
 
 

@@ -67,6 +67,9 @@ class ScenarioDatabase:
         for link in self._links:
             link.lead_to(self._server.address)
 
+    def starved_seconds(self) -> float:
+        return self._server.starved_seconds()
+
     def save_logs(self, folder: Path) -> None:
         for (server, start), name in zip(self._log_starts.items(), ("database", "replica"), strict=False):
             (folder / f"{name}.log").write_text(server.output()[start:], "utf-8")

@@ -106,9 +106,24 @@ class Database(Protocol):
 
 class Disk(Protocol):
     def fail(self, fault: DiskFault) -> None: ...
+    def fail_reads(self, *, once: bool) -> None:
+        """With `once`, a second read of the same place succeeds."""
+
+    def hang(self, after_syncs: int) -> None:
+        """Let that many syncs through. From the next on, no call returns until the heal."""
+
+    def tear(self, at: int) -> None:
+        """Store `data[:at]` of the next write that is longer, durably, and hang."""
+
+    def was_met(self) -> bool:
+        """Whether a call has run into the latest fault."""
+
     def heal(self) -> None: ...
-    def lose_power(self) -> int:
-        """Forget every write that was not synced. Returns how many bytes that was."""
+    def lose_power(self, *, names: bool = False) -> int:
+        """Forget every write that was not synced. Returns how many bytes that was.
+
+        With `names`, also each creation, renaming and removal since its folder was synced.
+        """
 
 
 @runtime_checkable
@@ -151,8 +166,21 @@ class Host(Protocol):
     def starved_seconds(self) -> float:
         """For how long, since its last start, the node has waited for a processor."""
 
+    def store_starved_seconds(self) -> float:
+        """The same of the processes that serve its store: the database, a FUSE layer, the NFS server."""
+
     def output(self) -> str:
         """What the node has logged since its last start."""
+
+
+@runtime_checkable
+class SteppableClock(Protocol):
+    """What a host can do besides, if its wall clock can be moved while its node runs."""
+
+    def allow_clock_steps(self) -> str | None:
+        """From its next start. Returns why it cannot, and how to mend that."""
+
+    def step_clock(self, seconds: float) -> None: ...
 
 
 class Deployment(Protocol):

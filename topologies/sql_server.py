@@ -23,6 +23,7 @@ class ServerProcess(Protocol):
     def terminate(self) -> None: ...
     def wait(self, seconds: float) -> object: ...
     def kill(self) -> None: ...
+    def starved_seconds(self) -> float: ...
 
 
 def small_server_options(data: object, *, mariadb: bool) -> list[str]:
@@ -79,6 +80,9 @@ class SqlServer(ABC):
     @property
     def running(self) -> bool:
         return self._process is not None and self._process.running
+
+    def starved_seconds(self) -> float:
+        return self._process.starved_seconds() if self._process else 0.0
 
     def start(self) -> None:
         self.launch()

@@ -49,9 +49,9 @@ class SegmentWriter:
         self.descriptor = descriptor
         try:
             write_at(descriptor, header + _CHECKSUM.pack(crc32(header)), 0)
-            os.fsync(descriptor)
+            self.sync_header()
             publish(draft, path)
-            sync_directory(path.parent)
+            self.sync_name(path)
         except OSError:
             self.close()
             with contextlib.suppress(OSError):
@@ -78,6 +78,12 @@ class SegmentWriter:
 
     def sync(self) -> None:
         os.fdatasync(self.descriptor)
+
+    def sync_header(self) -> None:
+        os.fsync(self.descriptor)
+
+    def sync_name(self, path: Path) -> None:
+        sync_directory(path.parent)
 
     def close(self) -> None:
         close_quietly(self.descriptor)

@@ -16,6 +16,10 @@ def exits(evidence: Evidence, promise: Promise) -> Violation | Doubt | None:
     ended = _first_exit(evidence, promise)
     if ended and ended.ts <= promise.until:
         return None
+    life = (*evidence.named("node_start"), *evidence.named("node_exit"))
+    before = (each for each in life if each.node in promise.nodes and each.ts < promise.since)
+    if (latest := max(before, key=lambda each: each.ts, default=None)) and latest.event == "node_exit":
+        return Doubt(f"{promise.who} had exited before {promise.cause}")
     return promise.missed_by_lag(evidence, ended) or promise.broken(
         f"{promise.who} was still running {promise.allowed} after {promise.cause}.", *filter(None, [ended])
     )

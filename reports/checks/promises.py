@@ -51,10 +51,15 @@ class Promise:
         )
 
     def missed_by_lag(self, evidence: Evidence, happened: Event | None) -> Doubt | None:
-        """A deadline says nothing of the broker if the machine was overloaded for all of the excess."""
-        lag = evidence.lag_within(self.since, happened.ts if happened else self.until)
-        excess = happened.ts - self.until if happened else (self.until - self.since) // 2
-        return machine_stalled(lag) if lag and lag >= excess else None
+        """A deadline says nothing of the broker if the machine was overloaded for all of the excess.
+
+        The excess ends when it happened, or else when the scenario stopped waiting and took its next step.
+        """
+        steps = (each.ts for name in ("fault", "drain") for each in evidence.named(name))
+        last = happened or evidence.events[-1]
+        end = min((moment for moment in (*steps, last.ts) if moment > self.until), default=self.until)
+        lag = evidence.lag_within(self.since, end)
+        return machine_stalled(lag) if lag and lag >= end - self.until else None
 
 
 def machine_stalled(lag: int) -> Doubt:

@@ -1,5 +1,6 @@
 """Who must serve, who must not, and by when."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -9,6 +10,7 @@ from onemaster.reports.checks.promises import Doubt, Promise, machine_stalled, p
 from onemaster.reports.events import Event
 
 TURNED_AWAY = ("refused", "rejected")
+_STEADY_RECEIPTS = 5
 
 
 def _attempts(evidence: Evidence, promise: Promise) -> Sequence[Event]:
@@ -16,6 +18,36 @@ def _attempts(evidence: Evidence, promise: Promise) -> Sequence[Event]:
     tries = (event for name in ("knock", "connect", "send", "ack") for event in evidence.named(name))
     mine = (event for event in tries if event.node in promise.nodes)
     return sorted((e for e in mine if promise.since <= e.ts <= promise.until), key=lambda event: event.ts)
+
+
+def _lost_by_lag(evidence: Evidence, masters: Sequence[str], lost_at: int, margin: int) -> Doubt | None:
+    """A master can lose its role only through lag that came just before, or as it fell silent."""
+    own = [each.ts for each in evidence.confirmations if each.node in masters and each.ts < lost_at]
+    since = lost_at - 2 * margin
+    beats = [*own[bisect_right(own, since) :], lost_at]  # a young term counts from its first receipt
+    if len(beats) > _STEADY_RECEIPTS and all(
+        later - earlier < margin // 2 for earlier, later in pairwise(beats)
+    ):
+        # It and its store worked all the while, so it takes one long standstill of a thread of its own.
+        stalls = (each for each in evidence.timed("harness_lag") if each.node in masters)
+        lag = max((min(each.ts, lost_at) - max(began(each), since) for each in stalls), default=0)
+    else:
+        starts = (since, min(own[-1] - margin // 2, since)) if own else (since,)
+        lag = max(evidence.lag_within(start, start + 2 * margin) for start in starts)
+    return machine_stalled(lag) if lag > margin // 2 else None
+
+
+def _won_by_lag(evidence: Evidence, promise: Promise, served: Event) -> Doubt | None:
+    """Whether a node that was not to serve had the role by right, from a master that overload deposed."""
+    earlier = (each for each in reversed(evidence.confirmations) if each.ts < served.ts)
+    last = next((each for each in earlier if each.node != served.node), None)
+    if last is None or last.node is None or type(margin := promise.event.extra.get("margin")) is not int:
+        return None
+    if any(
+        each.node == last.node and last.ts - margin < each.ts < served.ts for each in evidence.named("fault")
+    ):
+        return None
+    return _lost_by_lag(evidence, [last.node], served.ts, margin)
 
 
 def first_service(evidence: Evidence, promise: Promise) -> Event | None:
@@ -59,23 +91,9 @@ def keeps_role(evidence: Evidence, promise: Promise) -> Violation | Doubt | None
     ]
     if not (rivals or dropped) and afterwards:
         return None
-    # A master can lose its role only through lag that came just before.
     lost_at = min((each.ts for each in (*rivals, *dropped)), default=promise.until)
-    margin = promise.event.extra["margin"]
-    since = lost_at - 2 * margin
-    # Another node's lag hints that the store was starved too, unless the master was confirming all the while.
-    beats = [
-        since,
-        *(
-            each.ts
-            for each in evidence.confirmations
-            if each.node in promise.nodes and since < each.ts < lost_at
-        ),
-        lost_at,
-    ]
-    steady = all(later - earlier < margin // 2 for earlier, later in pairwise(beats))
-    if (lag := evidence.lag_within(since, lost_at, promise.nodes if steady else None)) > margin // 2:
-        return machine_stalled(lag)
+    if doubt := _lost_by_lag(evidence, promise.nodes, lost_at, promise.event.extra["margin"]):
+        return doubt
     if rivals:
         return promise.broken(f"{rivals[0].node} took the role from {promise.who}.", *own[:1], rivals[0])
     if dropped:
@@ -93,6 +111,10 @@ def steps_down(evidence: Evidence, promise: Promise) -> Violation | Doubt | None
         return None
     if doubt := promise.missed_by_lag(evidence, closed):
         return doubt
+    if (again := promise.inside(evidence.confirmations)) and (
+        doubt := _won_by_lag(evidence, promise, again[0])
+    ):
+        return doubt
     if not (attempts := _attempts(evidence, promise)):
         return Doubt(f"no client tried {promise.who} after {promise.cause}")
     message = f"{promise.who} still took connections {promise.allowed} after {promise.cause}."
@@ -103,6 +125,8 @@ def steps_down(evidence: Evidence, promise: Promise) -> Violation | Doubt | None
 def slave_closed(evidence: Evidence, promise: Promise) -> Violation | Doubt | None:
     admitted, confirmed = promise.inside(evidence.timed("connect")), promise.inside(evidence.confirmations)
     if witness := [*admitted[:1], *confirmed[:1]]:
+        if doubt := _won_by_lag(evidence, promise, min(witness, key=lambda event: event.ts)):
+            return doubt
         deed = "confirmed a request" if confirmed else "answered CONNECT with CONNECTED"
         return promise.broken(f"{witness[-1].node} {deed}, when it was to serve no one.", *witness)
     knocked = {knock.node for knock in promise.inside(evidence.timed("knock"))}
@@ -131,8 +155,11 @@ def role_reported(evidence: Evidence, promise: Promise) -> Violation | Doubt | N
     reports = promise.inside(evidence.timed("role"))
     if reports and reports[-1].extra.get("slave") is expected:
         return None
-    if doubt := promise.missed_by_lag(evidence, None):
-        return doubt
+    if (lag := evidence.lag_within(promise.since, promise.until)) > (promise.until - promise.since) // 2:
+        return machine_stalled(lag)
+    served = [each.node for each in evidence.confirmations if promise.since <= each.ts <= promise.until]
+    if served and all((node in promise.nodes) is expected for node in served[len(served) // 2 :]):
+        return Doubt(f"the role changed hands while {promise.who} was asked for its Slave attribute")
     behaviour = "served no one" if expected else "confirmed requests"
     said = f"reported Slave={str(not expected).lower()}" if reports else "reported no Slave attribute"
     return promise.broken(f"{promise.who} {behaviour}, but {said} for {promise.allowed}.", *reports[-1:])

@@ -139,10 +139,79 @@ def test_role_reported(said, expected):
     assert verdict(role_reported, expect("role_reported", ["B"], 10, 15, slave=True), reports) == expected
 
 
-@pytest.mark.parametrize(("moments", "expected"), [([12], "pass"), ([17], "fail"), ([5], "fail")])
-def test_exits(moments, expected):
-    ends = [event(moment, "node_exit", node="B", code=0) for moment in moments]
-    assert verdict(exits, expect("exits", ["B"], 10, 15), ends) == expected
+@pytest.mark.parametrize(
+    ("ends", "starts", "expected"),
+    [([12], [1], "pass"), ([17], [1], "fail"), ([], [1], "fail"), ([5], [1, 6], "fail"), ([5], [1], "doubt")],
+)
+def test_exits(ends, starts, expected):
+    life = [event(moment, "node_exit", node="B", code=0) for moment in ends]
+    life += [event(moment, "node_start", node="B") for moment in starts]
+    assert verdict(exits, expect("exits", ["B"], 10, 15), life) == expected
+
+
+def stutter(start, end, share):
+    return [lag(start + n / 5, start + (n + share) / 5) for n in range(round(5 * (end - start)))]
+
+
+@pytest.mark.parametrize(
+    ("events", "expected"),
+    [
+        ([*stutter(10, 17, 0.4), sent("m", "B", 16, 17)], "doubt"),
+        ([*stutter(10, 19, 0.4), sent("m", "B", 18, 19)], "fail"),
+        ([lag(14, 19), event(19, "drain")], "doubt"),
+        ([lag(14, 19), event(19, "drain"), sent("m", "B", 40, 41)], "doubt"),
+        ([lag(10, 14), event(22, "drain")], "fail"),
+        ([event(18, "drain"), lag(19, 40), sent("m", "B", 40, 41)], "fail"),
+    ],
+    ids=[
+        "many short stalls",
+        "later than they explain",
+        "a stall across the deadline",
+        "served only after the wait",
+        "outwaited",
+        "overload after the wait",
+    ],
+)
+def test_only_the_time_that_overload_left_counts_against_a_takeover(events, expected):
+    assert verdict(takes_over, expect("takes_over", ["B"], 10, 15), knock("B", 12), *events) == expected
+
+
+@pytest.mark.parametrize(
+    "receipts", [STEADY, [sent(f"m{n}", "A", 14 + n / 8, 14.1 + n / 8) for n in range(7)]]
+)
+def test_short_stalls_do_not_excuse_a_master_that_was_confirming_until_it_resigned(receipts):
+    promise = expect("keeps_role", ["A"], 10, 20, ordeal_end=18, margin=1_500_000, keeps_clients=True)
+    assert verdict(keeps_role, promise, STILL_SERVES, DROPPED, *receipts, *stutter(10, 20, 0.9)) == "fail"
+
+
+def test_a_master_that_fell_silent_in_a_stall_is_not_blamed_for_a_slow_heirs_arrival():
+    promise = expect("keeps_role", ["A"], 10, 20, ordeal_end=18, margin=1_500_000)
+    events = [sent("last", "A", 11, 11.1), sent("m", "B", 17, 17.1)]
+    assert verdict(keeps_role, promise, *events) == "fail"
+    assert verdict(keeps_role, promise, *events, lag(11, 13)) == "doubt"
+
+
+@pytest.mark.parametrize("check", [slave_closed, steps_down], ids=lambda check: check.name)
+@pytest.mark.parametrize(
+    ("events", "expected"),
+    [
+        ([], "fail"),
+        ([lag(12.2, 14)], "doubt"),
+        ([lag(12.2, 14), event(12.2, "fault", fault="kill", node="A")], "fail"),
+        ([*STEADY, *stutter(11, 15, 0.4)], "fail"),
+    ],
+    ids=["idle", "the master starved", "the master was killed", "the master served throughout"],
+)
+def test_a_node_may_serve_in_place_of_a_master_that_overload_deposed(check, events, expected):
+    promise = expect(check.name, ["B"], 10, 20, margin=1_500_000)
+    served = [sent("last", "A", 12, 12.1), admitted("B", 14.9), sent("m", "B", 14.95, 15)]
+    assert verdict(check, promise, *served, *events) == expected
+
+
+@pytest.mark.parametrize(("serving", "expected"), [("A", "fail"), ("B", "doubt")])
+def test_a_slave_that_has_become_master_may_say_so(serving, expected):
+    events = [event(14, "role", node="B", began=13.9, slave=False), sent("m", serving, 13, 13.1)]
+    assert verdict(role_reported, expect("role_reported", ["B"], 10, 15, slave=True), *events) == expected
 
 
 @pytest.mark.parametrize(

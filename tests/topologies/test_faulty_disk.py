@@ -1,12 +1,17 @@
 import errno
 import fcntl
 import os
+import sys
 
 import pytest
 
-from onemaster.topologies.errors import HarnessError
+from onemaster.topologies.errors import FaultNotFelt, HarnessError
 from onemaster.topologies.local.faulty_disk import FaultyDisk, why_no_fuse
+from onemaster.topologies.processes import Process
 from onemaster.topologies.runtime import DiskFault
+from onemaster.topologies.waiting import wait_for
+
+PATIENCE = 30
 
 
 @pytest.fixture
@@ -105,3 +110,129 @@ def test_locks_exclude_within_a_mount_and_not_between_two(mount):
         fcntl.flock(stranger, fcntl.LOCK_EX | fcntl.LOCK_NB)
         with pytest.raises(BlockingIOError):
             fcntl.flock(neighbour, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def sync_folder(folder):
+    descriptor = os.open(folder, os.O_RDONLY)
+    os.fsync(descriptor)
+    os.close(descriptor)
+
+
+def write_durably(path, data):
+    with path.open("wb", buffering=0) as file:
+        file.write(data)
+        os.fsync(file.fileno())
+
+
+def tree(folder):
+    return {str(each.relative_to(folder)): each.is_dir() or each.read_bytes() for each in folder.rglob("*")}
+
+
+@pytest.mark.parametrize("synced", [False, True])
+def test_a_power_loss_undoes_changes_of_names_until_their_folder_is_synced(disk, synced):
+    root = disk.mount_point
+    for name in ("removed", "renamed", "replaced"):
+        write_durably(root / name, name.encode())
+    (root / "emptied").mkdir()
+    sync_folder(root)
+    before = tree(root)
+
+    (root / "removed").unlink()
+    (root / "renamed").rename(root / "replaced")
+    (root / "emptied").rmdir()
+    write_durably(root / "created", b"new")
+    (root / "folder").mkdir()
+    write_durably(root / "folder/inner", b"inner")
+    sync_folder(root / "folder")
+    after = tree(root)
+    if synced:
+        sync_folder(root)
+
+    disk.lose_power(names=True)
+    assert tree(root) == (after if synced else before)
+
+
+def test_a_moved_folder_keeps_its_unsynced_names(disk):
+    (old := disk.mount_point / "old").mkdir()
+    sync_folder(disk.mount_point)
+    write_durably(old / "unsynced", b"x")
+    old.rename(disk.mount_point / "new")
+    disk.lose_power(names=True)
+    assert tree(disk.mount_point) == {"new": True}
+
+
+@pytest.mark.parametrize("once", [False, True])
+def test_reads_fail_until_the_heal_or_once_in_each_place(disk, file, once):
+    def fails(offset):
+        try:
+            os.pread(file.fileno(), 1, offset)
+        except OSError as error:
+            return error.errno == errno.EIO
+        return False
+
+    disk.fail_reads(once=once)
+    assert [fails(0), fails(0), fails(1)] == [True, not once, True]
+    disk.heal()
+    assert content(file) == b"synced"
+
+
+@pytest.fixture
+def writer(file, tmp_path):
+    """Another process, since a call that hangs would hold this one."""
+    processes = []
+
+    def start(statements):
+        code = f"import os; f = os.open({file.name!r}, os.O_WRONLY | os.O_APPEND); {statements}"
+        processes.append(Process([sys.executable, "-c", code], tmp_path / "writer.log"))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
+
+
+@pytest.mark.parametrize(("at", "kept"), [(3, b"012"), (-3, b"0123456")])
+def test_a_torn_write_leaves_its_beginning_through_a_power_loss(disk, file, writer, at, kept):
+    disk.tear(at)
+    process = writer("os.write(f, b'ab'); os.write(f, bytes(4)); os.write(f, b'0123456789')")
+    wait_for("the tear", disk.was_met, PATIENCE)
+    disk.lose_power()
+    process.kill()
+    disk.heal()
+    assert content(file) == b"syncedab\0\0\0\0" + kept
+
+
+def test_a_hung_sync_returns_at_the_heal(disk, file, writer):
+    disk.hang(after_syncs=0)
+    process = writer("os.write(f, b'!'); os.fsync(f)")
+    wait_for("the hang", disk.was_met, PATIENCE)
+    assert process.running
+    disk.heal()
+    assert process.wait(PATIENCE) == 0
+    disk.lose_power()
+    assert content(file) == b"synced!"
+
+
+def test_a_process_can_be_killed_in_a_hung_sync_which_then_stores_nothing(disk, file, writer):
+    disk.hang(after_syncs=1)
+    process = writer("os.write(f, b'1'); os.fsync(f); os.write(f, b'2'); os.fsync(f)")
+    wait_for("the hang", disk.was_met, PATIENCE)
+    process.kill()
+    disk.heal()
+    assert content(file) == b"synced12"
+    disk.lose_power()
+    assert content(file) == b"synced1"
+
+
+@pytest.mark.parametrize(
+    ("arm", "call"),
+    [
+        (lambda disk: disk.fail_reads(once=False), "read"),
+        (lambda disk: disk.hang(0), "sync"),
+        (lambda disk: disk.tear(100), "write"),
+    ],
+)
+def test_other_faults_that_nothing_met_are_errors(disk, arm, call):
+    arm(disk)
+    with pytest.raises(FaultNotFelt, match=f"no {call} met"):
+        disk.heal()

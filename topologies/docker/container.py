@@ -102,7 +102,7 @@ class Container:
         with asking_engine(f"restart {self.name}"):
             client().api.start(self.id)
         self._follow()
-        self._exit_code = None
+        self._exit_code = self._starvation = None
 
     def terminate(self) -> None:
         """Ask it to stop, without waiting: how long that takes is for the caller to judge."""

@@ -28,7 +28,14 @@ class ContainerDeployment(Arrangement):
 
     def _new_host(self, plan: NodePlan, store_link: StoreLink | None) -> Host:
         log = self._logs / f"{plan.name}.log"
-        host = ContainerHost(self._site, replace(plan, in_container=True), self._driver, log, store_link)
+        host = ContainerHost(
+            self._site,
+            replace(plan, in_container=True),
+            self._driver,
+            log,
+            store_link,
+            self._store_starved_seconds,
+        )
         self._cleanup.callback(host.close)
         return host
 

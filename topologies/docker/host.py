@@ -1,5 +1,6 @@
 """One broker node, as a new container at each start."""
 
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -17,12 +18,19 @@ from onemaster.topologies.runtime import Link
 
 class ContainerHost:
     def __init__(
-        self, site: Site, plan: NodePlan, driver: Driver, log: Path, store_link: Link | None
+        self,
+        site: Site,
+        plan: NodePlan,
+        driver: Driver,
+        log: Path,
+        store_link: Link | None,
+        store_starved_seconds: Callable[[], float] = lambda: 0.0,
     ) -> None:
         self.plan = plan
         self.name = plan.name
         self.address = plan.client
         self.store_link = store_link
+        self._store_starved_seconds = store_starved_seconds
         self._seat = site.seat(plan.name)
         self._driver = driver
         self._log = log
@@ -66,6 +74,9 @@ class ContainerHost:
 
     def starved_seconds(self) -> float:
         return container.starved_seconds() if (container := self._started()) else 0.0
+
+    def store_starved_seconds(self) -> float:
+        return self._store_starved_seconds()
 
     def output(self) -> str:
         return container.output() if (container := self._started()) else ""

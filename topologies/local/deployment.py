@@ -32,7 +32,9 @@ class LocalDeployment(Arrangement):
         return Relay(name, upstream)
 
     def _new_host(self, plan: NodePlan, store_link: StoreLink | None) -> Host:
-        host = LocalHost(plan, self._driver, self._logs / f"{plan.name}.log", store_link)
+        host = LocalHost(
+            plan, self._driver, self._logs / f"{plan.name}.log", store_link, self._store_starved_seconds
+        )
         self._cleanup.callback(host.close)
         return host
 

@@ -19,7 +19,7 @@ FUSE_ADVICE = "install the fuse3 package, and allow this user to open /dev/fuse"
 class FaultyDisk:
     def __init__(self, backing: Path, log: Path) -> None:
         self.mount_point = scratch_folder("disk")
-        self._failing = False
+        self._aimed_at: str | None = None
         program = [sys.executable, "-P", "-m", "onemaster.topologies.local.faulty_fs"]
         self._process = Process([*program, backing, self.mount_point], log, piped=True)
         try:
@@ -29,22 +29,33 @@ class FaultyDisk:
             raise
 
     def fail(self, fault: DiskFault) -> None:
-        self._ask(fault)
-        self._failing = True
+        self._arm(fault, "write or sync")
+
+    def fail_reads(self, *, once: bool) -> None:
+        self._arm("read-error once" if once else "read-error", "read")
+
+    def hang(self, after_syncs: int) -> None:
+        self._arm(f"hang {after_syncs}", "sync")
+
+    def tear(self, at: int) -> None:
+        self._arm(f"tear {at}", "write")
+
+    def was_met(self) -> bool:
+        return bool(self._ask("look")["refused"])
 
     def heal(self) -> None:
-        refused, was_failing, self._failing = self._ask("heal")["refused"], self._failing, False
+        refused, aimed_at, self._aimed_at = self._ask("heal")["refused"], self._aimed_at, None
         canary = self.mount_point / ".canary"
         try:
             canary.write_bytes(b"writable")
             canary.unlink()
         except OSError as error:
             raise HarnessError(f"the disk did not heal: {error}") from error
-        if was_failing and not refused:
-            raise FaultNotFelt("no write or sync met the disk's fault")
+        if aimed_at and not refused:
+            raise FaultNotFelt(f"no {aimed_at} met the disk's fault")
 
-    def lose_power(self) -> int:
-        counters = self._ask("lose-power")
+    def lose_power(self, *, names: bool = False) -> int:
+        counters = self._ask("lose-power names" if names else "lose-power")
         if not counters["writes"]:
             raise HarnessError("nothing was ever written to the disk, so a power loss shows nothing")
         return counters["vanished"]
@@ -53,6 +64,13 @@ class FaultyDisk:
         self._process.kill()
         reaper.unmount(str(self.mount_point))
         shutil.rmtree(self.mount_point, ignore_errors=True)
+
+    def starved_seconds(self) -> float:
+        return self._process.starved_seconds()
+
+    def _arm(self, command: str, aimed_at: str) -> None:
+        self._ask(command)
+        self._aimed_at = aimed_at
 
     def _mounted(self) -> bool:
         if not self._process.running:

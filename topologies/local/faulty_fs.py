@@ -1,4 +1,4 @@
-"""Run as a program: a FUSE view of a folder that can fill up, give I/O errors and lose power.
+"""Run as a program: a FUSE view of a folder that can fill up, give I/O errors, hang and lose power.
 
 It takes one command a line on standard input, and answers each with its counters as JSON.
 It leaves locks to the kernel, which keeps them per mount: two mounts of a folder do not exclude each other.
@@ -7,12 +7,16 @@ It leaves locks to the kernel, which keeps them per mount: two mounts of a folde
 import errno
 import json
 import os
+import re
+import signal
 import sys
 import threading
+from pathlib import Path
 from typing import Any
 
 import mfusepy
 
+from onemaster.topologies.local.unsynced_names import UnsyncedNames
 from onemaster.topologies.local.unsynced_writes import UnsyncedWrites
 from onemaster.topologies.runtime import DiskFault
 
@@ -27,6 +31,7 @@ _STATVFS_FIELDS = (
     "f_ffree",
     "f_namemax",
 )
+_LOOK_SECONDS = 0.01
 
 
 class FaultyFileSystem:
@@ -34,26 +39,35 @@ class FaultyFileSystem:
 
     def __init__(self, root: str) -> None:
         self._root = root
-        self._mutex = threading.Lock()
+        self._mutex = threading.Condition()
+        self._names = UnsyncedNames()
         self._unsynced: dict[int, UnsyncedWrites] = {}
         self._flags: dict[int, int] = {}
         self._fault: DiskFault | None = None
+        self._reads_fail = False
+        self._failed_places: set[tuple[int, int]] | None = None
+        """Inodes and offsets, if each is to fail only once."""
+        self._tear_at: int | None = None
+        self._syncs_left: int | None = None
+        self._hung = False
         self._counters = {"writes": 0, "refused": 0, "vanished": 0}
 
-    def obey(self, command: str) -> dict[str, int]:
+    def obey(self, line: str) -> dict[str, int]:
+        command, _, argument = line.partition(" ")
         with self._mutex:
             if command == "lose-power":
-                self._counters["vanished"] = sum(writes.undo() for writes in self._unsynced.values())
-                self._unsynced.clear()
+                self._lose_power(names=argument == "names")
             elif command == "heal":
-                self._fault = None
-            else:
-                self._fault = DiskFault(command)
-                self._counters["refused"] = 0
+                self._fault = self._tear_at = self._syncs_left = None
+                self._reads_fail = self._hung = False
+                self._mutex.notify_all()
+            elif command != "look":
+                self._arm(command, argument)
             return dict(self._counters)
 
     def write(self, path: str, data: bytes, offset: int, fh: int) -> int:
         with self._mutex:
+            self._wait_while_hung()
             if self._fault is DiskFault.WRITE_ERROR:
                 raise self._refusal(errno.EIO)
             if self._fault is DiskFault.FULL:
@@ -65,8 +79,12 @@ class FaultyFileSystem:
             if self._flags[fh] & os.O_APPEND:
                 offset = os.fstat(fh).st_size
             self._counters["writes"] += 1
-            self._pending(fh).before_change(offset, len(data))
-            written = os.pwrite(fh, data, offset)
+            # Zeros are how brokers reserve room, and half of them is no torn record.
+            if self._tear_at is not None and len(data) > abs(self._tear_at) and any(data):
+                self._store(fh, data[: self._tear_at], offset)
+                self._unsynced.pop(os.fstat(fh).st_ino).keep()
+                self._hang()
+            written = self._store(fh, data, offset)
             if self._flags[fh] & os.O_DSYNC:
                 self._sync(fh)
             return written
@@ -74,6 +92,12 @@ class FaultyFileSystem:
     def fsync(self, path: str, datasync: int, fh: int) -> int:
         with self._mutex:
             self._sync(fh)
+        return 0
+
+    def fsyncdir(self, path: str, datasync: int, fh: int) -> int:
+        with self._mutex:
+            self._count_sync()
+            self._names.keep(Path(self._root + path))
         return 0
 
     def truncate(self, path: str, length: int, fh: int | None = None) -> int:
@@ -91,10 +115,18 @@ class FaultyFileSystem:
         return fh
 
     def create(self, path: str, mode: int, flags: int) -> int:
+        self._before_renaming(path)
         return self.open(path, flags | os.O_CREAT, mode)
 
     def read(self, path: str, size: int, offset: int, fh: int) -> bytes:
-        return os.pread(fh, size, offset)
+        with self._mutex:
+            if self._reads_fail:
+                if self._failed_places is None:
+                    raise self._refusal(errno.EIO)
+                if (place := (os.fstat(fh).st_ino, offset)) not in self._failed_places:
+                    self._failed_places.add(place)
+                    raise self._refusal(errno.EIO)
+            return os.pread(fh, size, offset)
 
     def release(self, path: str, fh: int) -> None:
         del self._flags[fh]
@@ -115,16 +147,24 @@ class FaultyFileSystem:
         return [(name, self.getattr(f"{path}/{name}"), 0) for name in names]
 
     def mkdir(self, path: str, mode: int) -> None:
+        self._before_renaming(path)
         os.mkdir(self._root + path, mode)
 
     def rmdir(self, path: str) -> None:
+        self._before_renaming(path)
         os.rmdir(self._root + path)
 
     def unlink(self, path: str) -> None:
+        self._before_renaming(path)
         os.unlink(self._root + path)
 
     def rename(self, old: str, new: str) -> None:
-        os.rename(self._root + old, self._root + new)
+        source, target = Path(self._root + old), Path(self._root + new)
+        if not source.is_dir():
+            self._before_renaming(old, new)
+        with self._mutex:
+            if source.rename(target).is_dir():
+                self._names.folder_moved(source, target)
 
     def chmod(self, path: str, mode: int) -> None:
         os.chmod(self._root + path, mode)
@@ -135,6 +175,54 @@ class FaultyFileSystem:
         else:
             os.utime(self._root + path)
 
+    def _arm(self, command: str, argument: str) -> None:
+        self._counters["refused"] = 0
+        if command == "tear":
+            self._tear_at = int(argument)
+        elif command == "hang":
+            self._syncs_left = int(argument)
+        elif command == "read-error":
+            self._reads_fail, self._failed_places = True, set() if argument == "once" else None
+        else:
+            self._fault = DiskFault(command)
+
+    def _lose_power(self, *, names: bool) -> None:
+        self._counters["vanished"] = sum(writes.undo() for writes in self._unsynced.values())
+        self._unsynced.clear()
+        if names:
+            self._names.undo()
+        self._names.keep_all()
+
+    def _before_renaming(self, *paths: str) -> None:
+        """Before a name is made, removed, or given to another file."""
+        with self._mutex:
+            self._wait_while_hung()
+            for path in paths:
+                self._names.before_change(Path(self._root + path))
+
+    def _count_sync(self) -> None:
+        self._wait_while_hung()
+        if self._syncs_left == 0:
+            self._hang()
+        elif self._syncs_left:
+            self._syncs_left -= 1
+
+    def _hang(self) -> None:
+        self._hung, self._tear_at, self._syncs_left = True, None, None
+        self._counters["refused"] += 1
+        self._wait_while_hung()
+
+    def _wait_while_hung(self) -> None:
+        """A process cannot die before its call is answered, so a killed one gets an error."""
+        while self._hung:
+            if _is_killed(mfusepy.fuse_get_context()[2]):
+                raise OSError(errno.EIO, os.strerror(errno.EIO))
+            self._mutex.wait(_LOOK_SECONDS)
+
+    def _store(self, fh: int, data: bytes, offset: int) -> int:
+        self._pending(fh).before_change(offset, len(data))
+        return os.pwrite(fh, data, offset)
+
     def _pending(self, fh: int) -> UnsyncedWrites:
         inode = os.fstat(fh).st_ino
         if inode not in self._unsynced:
@@ -142,10 +230,12 @@ class FaultyFileSystem:
         return self._unsynced[inode]
 
     def _truncate(self, fh: int, length: int) -> None:
+        self._wait_while_hung()
         self._pending(fh).before_change(length, max(0, os.fstat(fh).st_size - length))
         os.ftruncate(fh, length)
 
     def _sync(self, fh: int) -> None:
+        self._count_sync()
         writes = self._unsynced.pop(os.fstat(fh).st_ino, None)
         if self._fault is DiskFault.SYNC_ERROR:
             if writes:
@@ -157,6 +247,15 @@ class FaultyFileSystem:
     def _refusal(self, code: int) -> OSError:
         self._counters["refused"] += 1
         return OSError(code, os.strerror(code))
+
+
+def _is_killed(thread: int) -> bool:
+    try:
+        status = Path(f"/proc/{thread}/status").read_text()
+    except OSError:
+        return True  # or it is the kernel that asks, for a process that has gone
+    pending = re.findall(r"^(?:SigPnd|ShdPnd):\s*(\w+)", status, re.MULTILINE)
+    return any(int(signals, 16) >> (signal.SIGKILL - 1) & 1 for signals in pending)
 
 
 def _take_commands(file_system: FaultyFileSystem) -> None:

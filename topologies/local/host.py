@@ -1,5 +1,6 @@
 """One broker node, as a process on this machine."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from onemaster.topologies.catalog import Settings
@@ -16,14 +17,24 @@ _LOAD_SECONDS = 30
 
 
 class LocalHost:
-    def __init__(self, plan: NodePlan, driver: Driver, log: Path, store_link: Link | None) -> None:
+    def __init__(
+        self,
+        plan: NodePlan,
+        driver: Driver,
+        log: Path,
+        store_link: Link | None,
+        store_starved_seconds: Callable[[], float] = lambda: 0.0,
+    ) -> None:
         self.plan = plan
         self.name = plan.name
         self.client_link = Relay(f"{plan.name}'s client link", plan.client)
         self.store_link = store_link
+        self._store_starved_seconds = store_starved_seconds
         self._driver = driver
         self._log = log
         self._process: Process | None = None
+        self._offset_file: Path | None = None
+        self._skew = self._step = 0.0
 
     @property
     def address(self) -> Address:
@@ -41,19 +52,33 @@ class LocalHost:
         if self.running:
             raise HarnessError(f"{self.name} is already running")
         command = self._driver.command(self.plan, settings)
-        if not clock_offset:
+        self._skew = clock_offset
+        if self._offset_file:
+            skewed = self._set_clock(self._offset_file)
+        elif clock_offset:
+            faketime.verify_offset(clock_offset, self.plan.private_folder / "date.log")
+            skewed = faketime.skewed_environment(clock_offset, jvm=self._is_jvm)
+        else:
             self._process = Process(command, self._log)
             return
-        faketime.verify_offset(clock_offset, self.plan.private_folder / "date.log")
-        skewed = faketime.skewed_environment(
-            clock_offset, jvm=self._driver.software().platform is Platform.JAVA
-        )
         process = self._process = Process(command, self._log, skewed)
         wait_for(
             f"{self.name} to load libfaketime",
             lambda: faketime.is_loaded_by(process.pid) or not process.running,
             _LOAD_SECONDS,
         )
+
+    def allow_clock_steps(self) -> str | None:
+        if not (obstacle := faketime.why_no_steps(jvm=self._is_jvm)):
+            self._offset_file = self.plan.private_folder / "clock-offset"
+        return obstacle
+
+    def step_clock(self, seconds: float) -> None:
+        """The step outlasts the node, as a host's clock does."""
+        if self._offset_file is None or (self.running and not self._offset_file.exists()):
+            raise HarnessError(f"call cluster.use_steppable_clocks() before {self.name} starts")
+        self._step += round(seconds)
+        self._set_clock(self._offset_file)
 
     def terminate(self) -> None:
         self._live_process().terminate()
@@ -73,6 +98,9 @@ class LocalHost:
     def starved_seconds(self) -> float:
         return self._process.starved_seconds() if self._process and self.running else 0.0
 
+    def store_starved_seconds(self) -> float:
+        return self._store_starved_seconds()
+
     def output(self) -> str:
         return self._process.output() if self._process else ""
 
@@ -80,6 +108,17 @@ class LocalHost:
         if self._process:
             self._process.kill()
         self.client_link.close()
+
+    @property
+    def _is_jvm(self) -> bool:
+        return self._driver.software().platform is Platform.JAVA
+
+    def _set_clock(self, offset_file: Path) -> dict[str, str]:
+        """Returns the environment in which the clock is so."""
+        offset, environment = self._skew + self._step, faketime.following_environment(offset_file)
+        faketime.write_offset(offset_file, offset)
+        faketime.verify_offset(offset, self.plan.private_folder / "date.log", environment)
+        return environment
 
     def _live_process(self) -> Process:
         if self._process is None:

@@ -26,7 +26,8 @@ class NfsHost:
         self.client_link = Relay(f"{plan.name}'s client link", plan.client)
         self._plan = plan
         self._driver = driver
-        self._starvation = [FamilyStarvation(each) for each in (machine.container, server.container)]
+        self._starvation = FamilyStarvation(machine.container)
+        self._servers_starvation = FamilyStarvation(server.container)
         self._log_start: int | None = None
         self._lost_power = False
 
@@ -82,8 +83,10 @@ class NfsHost:
         return self._driver.role(self._plan, self.output)
 
     def starved_seconds(self) -> float:
-        """With the server's, since a node waits for it at every write."""
-        return sum(each.seconds() for each in self._starvation)
+        return self._starvation.seconds()
+
+    def store_starved_seconds(self) -> float:
+        return self._servers_starvation.seconds()
 
     def output(self) -> str:
         with self.machine.broker_log.open("rb") as log:
