@@ -4,14 +4,15 @@ BIN := .venv/bin
 PINS := pyproject.toml constraints.txt
 INSTALL := PIP_CONSTRAINT=constraints.txt $(BIN)/python -m pip install --quiet --disable-pip-version-check
 WITH_ENGINE := $(BIN)/python -m onemaster.topologies.docker
+NAMES_ITS_TOPOLOGY = $(findstring --broker-config,$(ARGS))$(findstring --schedules,$(ARGS))
 
 .PHONY: conformance conformance-docker test test-docker lint mutants mutation clean
 
 conformance: .venv/suite.installed
-	$(BIN)/pytest suites/ $(if $(findstring --broker-config,$(ARGS)),,--topology=lease-db) $(ARGS)
+	$(BIN)/pytest suites/ $(if $(NAMES_ITS_TOPOLOGY),,--topology=lease-db) $(ARGS)
 
 conformance-docker: .venv/suite.installed
-	$(WITH_ENGINE) $(BIN)/pytest suites/ --runtime=docker $(if $(findstring --topology,$(ARGS))$(findstring --broker-config,$(ARGS)),,--topology=lease-db) $(ARGS)
+	$(WITH_ENGINE) $(BIN)/pytest suites/ --runtime=docker $(if $(findstring --topology,$(ARGS))$(NAMES_ITS_TOPOLOGY),,--topology=lease-db) $(ARGS)
 
 test-docker: .venv/dev.installed
 	$(WITH_ENGINE) --all-images $(BIN)/pytest tests/docker $(ARGS)

@@ -67,11 +67,16 @@ runs:
           done <<< "${2//$'\r'/}"
         }
         add_each_line --topology= "$TOPOLOGY"
+        if ((${#words[@]} == 0)); then words+=(--topology=); fi # an unset variable, which onemaster refuses
         add_each_line --requirement= "$REQUIREMENT"
         add_each_line --broker-set= "$BROKER_SET"
         add_each_line --expectations= "$EXPECTATIONS"
         add_each_line "" "$ARGS"
         "$ONEMASTER" run "${words[@]}" "--run-dir=$folder" "--junitxml=$folder/junit.xml"
+        if [[ ! -f $folder/results.json ]]; then
+          echo "onemaster judged nothing. Is --help or --collect-only among the args?" >&2
+          exit 1
+        fi
 
     - id: summarise
       name: Write the job summary

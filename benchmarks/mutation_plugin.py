@@ -12,7 +12,8 @@ from typing import Any
 
 import pytest
 
-from onemaster.fixtures.running.scenarios import RESULT, RESULT_ATTRIBUTE
+from onemaster.fixtures.running.attributes import RESULT_ATTRIBUTE
+from onemaster.fixtures.running.scenarios import RESULT
 
 TRIAL_VARIABLE = "ONEMASTER_MUTATION_TRIAL"
 LINES_VARIABLE = "ONEMASTER_MUTATION_LINES"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from onemaster.cli.outcome import EXIT_CODES, print_json, refuse
 from onemaster.reports.history import HistoryError
-from onemaster.reports.rejudge import Rejudged, overall, rejudge
+from onemaster.reports.rejudge import Rejudged, missing_from_runs, overall, rejudge
 from onemaster.reports.wording import describe_findings, printable
 
 
@@ -30,7 +30,8 @@ def run(arguments: argparse.Namespace) -> int:
         histories = rejudge(arguments.paths, drained=arguments.drained, settle=arguments.settle)
     except HistoryError as error:
         return refuse(printable(error))
-    verdict = overall(histories)
+    missing = list(missing_from_runs(arguments.paths))
+    verdict = overall(histories, missing)
     counts = sum((Counter(each.judgement.counts) for each in histories), Counter[str]())
     events = sum(each.events for each in histories)
     if arguments.json:
@@ -45,13 +46,15 @@ def run(arguments: argparse.Namespace) -> int:
                     for each in histories
                     for finding in each.judgement.findings
                 ],
-                "reasons": [doubt for each in histories for doubt in each.judgement.doubts],
+                "reasons": [doubt for each in histories for doubt in each.judgement.doubts] + missing,
                 "notes": list(dict.fromkeys(note for each in histories for note in each.judgement.notes)),
             }
         )
     else:
         for each in histories:
             _describe(each, named=len(histories) > 1)
+        for doubt in missing:
+            print(f"In doubt: {printable(doubt)}")
         classes = ", ".join(f"{count:,} {name}" for name, count in counts.items()) or "no messages"
         print(f"{verdict}: {events:,} events; {classes}")
     return EXIT_CODES[verdict]

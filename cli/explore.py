@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
     folder = arguments.run_dir or new_run_folder()
     trials = Trials(folder, suite_options(arguments), seed)
     try:
-        deck = _deck(arguments)
+        deck, gaps = _deck(arguments)
         topology = deck.timings.topology.name
         exploration = Exploration(deck, trials, folder, seed, _say)
         claim_parent_folder(folder)
@@ -63,17 +63,23 @@ def run(arguments: argparse.Namespace) -> int:
             "schedules": exploration.schedules,
             "failed": exploration.failed,
             "inconclusive": exploration.inconclusive,
+            "not_tested": gaps,
             "failures": [_as_json(failure) for failure in exploration.failures],
         }
         print_json(summary)
     else:
         _describe(exploration, suite_options(arguments))
         failed = f", of which {exploration.failed} failed" if exploration.failed else ""
-        print(f"{verdict}: {exploration.schedules} schedules on {topology}{failed}. Run folders: {folder}")
+        not_tested = f" Not tested: {', '.join(gaps)}." if gaps else ""
+        print(
+            f"{verdict}: {exploration.schedules} schedules on {topology}{failed}. "
+            f"Broker: {shown(trials.broker)}.{not_tested} Run folders: {folder}"
+        )
     return EXIT_CODES[verdict]
 
 
-def _deck(arguments: argparse.Namespace) -> Deck:
+def _deck(arguments: argparse.Namespace) -> tuple[Deck, list[str]]:
+    """With the faults that it cannot draw here."""
     broker, runtime = chosen_broker(arguments), Runtimes(parse_runtime(arguments.runtime))
     topology = TOPOLOGIES[arguments.topology] if arguments.topology else (*broker.topologies, LEASE_DB)[0]
     broker.fit(topology)
@@ -94,9 +100,10 @@ def _deck(arguments: argparse.Namespace) -> Deck:
     except SetupError as error:
         raise SetupError(f"--broker-set: {error}") from error
     timings = driver.timings(topology, {**driver.default_settings(topology, scale), **overrides}, scale)
-    return Deck(
+    deck = Deck(
         timings, hazards=arguments.hazards, fuse=not no_fuse, keep_alive_is_given=KEEP_ALIVE in overrides
     )
+    return deck, ["power loss", "disk faults"] if no_fuse else []
 
 
 def _say(news: str) -> None:

@@ -1,16 +1,18 @@
 """Picks the subcommand, and imports only that one: a broker must start without loading pytest or Spark."""
 
 import argparse
+import errno
 import importlib
 import os
 import sys
 from collections.abc import Sequence
 
-from onemaster.cli.outcome import BAD_INPUT, INTERRUPTED
+from onemaster.cli.arguments import emptiness_in, strict_parser
+from onemaster.cli.outcome import BAD_INPUT, INTERRUPTED, refuse
 
 # Each name is a module of this package with `add_arguments(parser)` and `run(arguments) -> int`.
 COMMANDS = {
-    "run": "run the conformance suite, with pytest's options",
+    "run": "run the conformance suite, or your own scenarios",
     "check": "judge a stored history again",
     "audit": "find loss and duplication in large logs, on Spark",
     "report": "draw a run as HTML, or compare several",
@@ -39,6 +41,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader left, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return BAD_INPUT
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        return refuse(f"cannot write {error.filename or 'a file'}: {error.strerror}")
     return status
 
 
@@ -46,7 +52,9 @@ def _dispatch(name: str, words: list[str]) -> int:
     command = importlib.import_module(f"onemaster.cli.{name}")
     if name == "run":  # pytest parses these itself
         return int(command.run(words))
-    parser = argparse.ArgumentParser(prog=f"onemaster {name}", description=COMMANDS[name])
+    if complaint := emptiness_in(words):
+        return refuse(complaint)
+    parser = strict_parser(f"onemaster {name}", COMMANDS[name])
     command.add_arguments(parser)
     return int(command.run(parser.parse_args(words)))
 

@@ -26,6 +26,7 @@ _LABELS = string.ascii_uppercase
 class _Made(NamedTuple):
     page: Path
     lines: list[Text]
+    verdict: Text
     fields: dict[str, Any]
 
 
@@ -54,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print_json({**made.fields, "page": str(made.page)})
     else:
-        lines = [*made.lines, Text(f"Report: {shown(made.page)}")]
+        lines = [*made.lines, Text(f"Report: {shown(made.page)}"), made.verdict]
         sys.stdout.write(terminal.as_string(lines, colour=sys.stdout.isatty(), encoding=sys.stdout.encoding))
     return EXIT_CODES[made.fields["verdict"]]
 
@@ -73,10 +74,12 @@ def _folder(path: Path) -> Path:
 def _draw_run(folder: Path, out: Path) -> _Made:
     results = read_results(folder)
     counts = Counter(overview.standing(each).key for each in results.scenarios)
+    gaps = [gap.name for gap in results.gaps]
     return _Made(
         publishing.publish_run(results, folder, out),
         terminal.run_lines(results, witnesses=True),
-        {"verdict": results.verdict, "finished": results.finished, "counts": counts},
+        terminal.verdict_line(results),
+        {"verdict": results.verdict, "finished": results.finished, "counts": counts, "not_tested": gaps},
     )
 
 
@@ -84,13 +87,19 @@ def _draw_audit(folder: Path, out: Path) -> _Made:
     summary = read_audit(folder)
     words = summary["verdict"].upper() + (f": {summary['reason']}" if summary["reason"] else "")
     fields = {"verdict": summary["verdict"], "counts": summary["counts"]}
-    return _Made(publishing.publish_audit(summary, out), [Text(shown(words))], fields)
+    return _Made(publishing.publish_audit(summary, out), [], Text(shown(words)), fields)
 
 
 def _compare(folders: Sequence[Path], out: Path) -> _Made:
     if len(folders) > len(_LABELS):
         raise ReportError(f"{len(folders)} runs are too many: compare at most {len(_LABELS)}")
+    if any(os.path.samefile(folders[0], each) for each in folders[1:]):
+        raise ReportError(f"{folders[0]} is named twice, and a run cannot differ from itself")
     runs = [StoredRun(label, each, read_results(each)) for label, each in zip(_LABELS, folders, strict=False)]
     comparison = compare_runs(runs)
+    comparison.doubts.extend(
+        f"run {each.label} did not test {gap}" for each in runs[1:] for gap in each.results.forbidden_gaps
+    )
     page = publishing.publish_comparison(comparison, out)
-    return _Made(page, terminal.comparison_lines(comparison), comparison.as_json())
+    *lines, verdict = terminal.comparison_lines(comparison)
+    return _Made(page, lines, verdict, comparison.as_json())

@@ -13,6 +13,9 @@ from onemaster.reports.measures import measure
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 
+# No message of these classes shows that a confirmed one was kept, or that it was lost.
+_UNDECIDED = {"pending", "unmatched", "recovered", "in_doubt", "rejected"}
+
 
 @dataclass(frozen=True)
 class Judgement:
@@ -63,6 +66,9 @@ def _gaps_in(evidence: Evidence) -> Iterator[str]:
     if evidence.from_suite:
         troubles = [str(each.extra.get("reason")) for each in evidence.named("inconclusive")]
         yield from troubles
+        if not evidence.named("skipped_faults_allowed"):
+            for skipped in evidence.named("fault_skipped"):
+                yield f"the fault {skipped.extra.get('fault')} was skipped: {skipped.extra.get('reason')}"
         if not all(map(is_well_formed, evidence.named("expect"))):
             yield "an expect event lacks a field, or has one of the wrong type"
         if not evidence.named("end"):
@@ -73,3 +79,5 @@ def _gaps_in(evidence: Evidence) -> Iterator[str]:
             yield "the scenario did not reach its claim, traffic.drain().assert_holds(...)"
     if not evidence.classification.confirmed_sends:
         yield "no send was confirmed"
+    elif _UNDECIDED.issuperset(evidence.classification.counts()):
+        yield "nothing was judged: no confirmed message is known to be either consumed or lost"

@@ -20,8 +20,9 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&~#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=w
 def run_summary(results: RunResults) -> str:
     matrix = overview.matrix(results)
     blocks = [
-        f"## {overview.BY_VERDICT[results.verdict].sign} onemaster: {overview.headline(results)}",
+        f"## {overview.BY_VERDICT[results.verdict].sign} onemaster: {_text(overview.headline(results))}",
         f"**{overview.tally(results)}** ({_text(overview.subject(results))}; seed {results.seed})",
+        _text(overview.not_tested(results)),
     ]
     red = [each for each in overview.worst_first(results.scenarios) if each.red]
     for result in red[:MAX_EXPLAINED]:

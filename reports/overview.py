@@ -130,7 +130,7 @@ def remarks(results: RunResults) -> list[str]:
         for each in worst_first(results.scenarios)
         if standing(each) in (EXPECTED, SKIPPED)
     ]
-    said += (f"not run: {topology} {reason}" for topology, reason in results.not_run.items())
+    said += (f"not run: {name} {reason}" for name, reason in (results.not_run | results.left_out).items())
     return list(dict.fromkeys(said))
 
 
@@ -148,9 +148,31 @@ def tally(results: RunResults) -> str:
 def headline(results: RunResults) -> str:
     verdict = results.verdict
     if verdict == "inconclusive":
-        return "Inconclusive" + ("" if results.finished else ": the run did not finish")
+        if not results.finished:
+            return "Inconclusive: the run did not finish"
+        if all(each.verdict == "skipped" for each in results.scenarios):
+            return "Inconclusive: nothing was judged"
+        if results.forbidden_gaps:
+            return f"Inconclusive: --fail-on-skip needs {', '.join(results.forbidden_gaps)}"
+        return "Inconclusive"
     colour = "The gate is green" if verdict == "pass" else "The gate is red"
     return colour + ("" if results.finished else ", and the run did not finish")
+
+
+def not_tested(results: RunResults) -> str:
+    gaps = (gap.name + (f" ({gap.about})" if gap.about else "") for gap in results.gaps)
+    return f"Not tested: {'; '.join(gaps)}" if results.gaps else ""
+
+
+def tested_broker(results: RunResults) -> str:
+    mutant = f", mutant {results.mutant}" if results.mutant else ""
+    return f"{results.broker} {results.broker_version or '(version unknown)'}{mutant}"
+
+
+def last_line(results: RunResults) -> str:
+    """All that someone who reads nothing else must know."""
+    said = f"{headline(results)} ({tally(results)})", f"Broker: {tested_broker(results)}", not_tested(results)
+    return ". ".join(filter(None, said))
 
 
 def subject(results: RunResults) -> str:

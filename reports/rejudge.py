@@ -4,8 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from onemaster.reports.folders import ReportError, file_inside
 from onemaster.reports.history import History, UnreadableLine, history_files, read_history
 from onemaster.reports.judge import Judgement, Verdict, judge
+from onemaster.reports.results import RESULTS_FILE
+from onemaster.reports.stored_results import read_results
 
 _UNREADABLE_SHOWN = 5
 
@@ -43,8 +46,22 @@ def _in_view_of(lines: Sequence[UnreadableLine], judgement: Judgement) -> Judgem
     )
 
 
-def overall(histories: Sequence[Rejudged]) -> Verdict:
-    verdicts = {each.judgement.verdict for each in histories}
+def missing_from_runs(paths: Sequence[Path]) -> Iterator[str]:
+    """The histories that are left in a run folder cannot tell of those that are not."""
+    for folder in (path for path in paths if file_inside(path, RESULTS_FILE)):
+        try:
+            results = read_results(folder)
+        except ReportError:  # an application's own file of that name
+            continue
+        if not results.whole:
+            yield f"the run in {folder} did not finish"
+        for each in results.scenarios:
+            if each.verdict != "skipped" and not (each.history and file_inside(folder, each.history)):
+                yield f"{folder} lacks the history of {each.requirement} on {each.topology}, {each.name}"
+
+
+def overall(histories: Sequence[Rejudged], missing: Sequence[str] = ()) -> Verdict:
+    verdicts = {each.judgement.verdict for each in histories} | ({"inconclusive"} if missing else set())
     return "fail" if "fail" in verdicts else "pass" if verdicts == {"pass"} else "inconclusive"
 
 

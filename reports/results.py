@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from onemaster.reports.folders import replace_file
 
@@ -49,6 +49,15 @@ class ScenarioResult:
         return list(dict.fromkeys(finding["check"] for finding in self.findings))
 
 
+class Gap(NamedTuple):
+    """Something that was asked for, and not tested."""
+
+    name: str
+    about: str
+    keys: tuple[str, ...]
+    """What --allow-skip may call it."""
+
+
 @dataclass
 class RunResults:
     broker: str
@@ -65,6 +74,19 @@ class RunResults:
     scenarios: list[ScenarioResult] = field(default_factory=list)
     not_started: list[str] = field(default_factory=list)
     """pytest's ids of what was to run and has not begun, or could not be collected."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Requirements and schedules that were asked for and that another option left out, with the reasons."""
+    forbidden_gaps: list[str] = field(default_factory=list)
+    """The names of those that --fail-on-skip does not allow."""
+
+    @property
+    def gaps(self) -> list[Gap]:
+        skipped = (each for each in self.scenarios if each.verdict == "skipped")
+        found = {
+            Gap(f"{each.requirement} on {each.topology}", each.title, (each.requirement, each.topology))
+            for each in skipped
+        }
+        return sorted(found) + [Gap(name, "", (name,)) for name in (*self.not_run, *self.left_out)]
 
     @property
     def whole(self) -> bool:
@@ -77,14 +99,18 @@ class RunResults:
         if any(each.red and each.verdict != "inconclusive" for each in self.scenarios):
             return "fail"
         verdicts = {each.verdict for each in self.scenarios} - {"skipped"}
-        return "pass" if self.whole and verdicts and "inconclusive" not in verdicts else "inconclusive"
+        shown = self.whole and verdicts and "inconclusive" not in verdicts and not self.forbidden_gaps
+        return "pass" if shown else "inconclusive"
 
     def write(self, run_folder: Path) -> None:
         """In one step, so that a run that is killed leaves the file whole."""
+        replace_file(run_folder / RESULTS_FILE, self.as_stored())
+
+    def as_stored(self) -> bytes:
         # Not asdict: this runs several times for each scenario, and copying every witness would dominate.
         scenarios = [
             {name: value for name, value in vars(each).items() if name != "reason" or value is not None}
             for each in self.scenarios
         ]
         document = {"format": RESULTS_FORMAT, **vars(self), "scenarios": scenarios}
-        replace_file(run_folder / RESULTS_FILE, json.dumps(document, indent=1).encode() + b"\n")
+        return json.dumps(document, indent=1).encode() + b"\n"

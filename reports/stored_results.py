@@ -31,6 +31,8 @@ _RUN_EXTRAS = {
     "finished": FLAG,
     "not_run": table_of(TEXT),
     "not_started": list_of(TEXT),
+    "left_out": table_of(TEXT),
+    "forbidden_gaps": list_of(TEXT),
 }
 _SCENARIO = {
     "name": TEXT,

@@ -50,9 +50,11 @@ def run_lines(results: RunResults, *, witnesses: bool) -> list[Text]:
         lines.append(Text("Times are median takeovers.", "dim"))
     for result in (each for each in overview.worst_first(results.scenarios) if each.red):
         lines += [Text(), *_explained(result, witnesses=witnesses)]
-    lines += [Text(), *(Text(shown(each)) for each in overview.remarks(results))]
-    verdict = overview.BY_VERDICT[results.verdict]
-    return [*lines, _styled(f"{overview.headline(results)} ({overview.tally(results)})", verdict)]
+    return [*lines, Text(), *(Text(shown(each)) for each in overview.remarks(results))]
+
+
+def verdict_line(results: RunResults) -> Text:
+    return _styled(shown(overview.last_line(results)), overview.BY_VERDICT[results.verdict])
 
 
 def comparison_lines(comparison: Comparison) -> list[Text]:

@@ -26,6 +26,10 @@ from support.suite_runs import SUITES, environment, onemaster, run_pytest
         ("--repeat=0", ["from 1 to 1000"]),
         ("--time-scale=nan", ["from 0.1 to 100"]),
         ("--fault-seed=x", ["whole number"]),
+        ("--broker-set=lockKeepAlivePeriod=", ["lockKeepAlivePeriod is empty"]),
+        ("--broker-set=password=a --broker-set=password=b", ["password takes one value"]),
+        ("--allow-skip=FILE-5", ["needs --fail-on-skip"]),
+        ("--fail-on-skip --allow-skip=FILE-55", ["'FILE-55'", "shared-nfs"]),
     ],
 )
 def test_a_wrong_option_gets_one_message_before_anything_starts(tmp_path, options, words):

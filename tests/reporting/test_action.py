@@ -80,7 +80,7 @@ def test_inputs_arrive_as_data(tmp_path):
     echo.chmod(0o755)
     job.context["steps.install.outputs.onemaster"] = str(echo)
 
-    assert job.step("run") == 0
+    assert job.step("run") == 1, "it left no results"
     settings = [f"--broker-set=x={odd}", "--broker-set=y=2"]
     words = ["run", "--topology=lease-db", *settings, f"--expectations={odd}", "-k", odd]
     assert json.loads((tmp_path / "words").read_text())[:-2] == words
@@ -97,11 +97,16 @@ def test_a_violation_fails_the_step_and_is_explained_in_the_summary(tmp_path):
     assert {"report.html", "results.json", "junit.xml"} <= kept
 
 
-def test_a_refused_input_fails_the_step(tmp_path):
-    job = Job(tmp_path, topology="no-such")
+@pytest.mark.parametrize("inputs", [{"topology": "no-such"}, {"topology": ""}, {"args": "--activemq-home="}])
+def test_a_refused_input_fails_the_step(tmp_path, inputs):
+    job = Job(tmp_path, **inputs)
 
     assert job.step("run") == pytest.ExitCode.USAGE_ERROR
     assert "left no summary" in job.summary()
+
+
+def test_args_that_run_nothing_fail_the_step(tmp_path):
+    assert Job(tmp_path, args="--collect-only").step("run") == 1
 
 
 def test_a_killed_run_still_gets_its_summary(tmp_path):

@@ -41,6 +41,25 @@ def test_only_a_drain_turns_pending_into_lost(tmp_path, check):
     assert (code, result["findings"][0]["ids"]) == (1, ["gone"])
 
 
+def test_sends_alone_are_inconclusive(check):
+    code, result = check(STORED.parent / "false-greens/sends-only.jsonl")
+    assert (code, result["counts"]) == (3, {"pending": 1})
+
+
+@pytest.mark.parametrize(("finished", "reason"), [(True, "lacks the history of"), (False, "did not finish")])
+def test_what_is_left_of_a_run_folder_is_no_pass(tmp_path, check, finished, reason):
+    copy = shutil.copytree(STORED, tmp_path / "run")
+    results = json.loads((copy / "results.json").read_text())
+    (failed,) = (each for each in results["scenarios"] if each["verdict"] == "fail")
+    (copy / failed["history"]).unlink()
+    if not finished:
+        results["scenarios"].remove(failed)
+    (copy / "results.json").write_text(json.dumps({**results, "finished": finished}))
+    code, result = check(copy)
+    assert code == 3
+    assert reason in result["reasons"][0]
+
+
 def test_an_unreadable_line_rules_a_pass_out(tmp_path, check):
     code, result = check(write(tmp_path / "h.jsonl", scenario(HEALTHY), tail='{"ts": 17'))
     assert (code, result["unreadable"]) == (3, 1)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -28,6 +30,13 @@ def test_a_whole_healthy_history_passes():
         (scenario(HEALTHY, expect("from_the_future", ["A"], 1, 2)), "no check named from_the_future"),
         (scenario(HEALTHY, event(4, "expect", check="exits")), "lacks a field"),
         (scenario(HEALTHY, event(4, "inconclusive", reason="the probe died")), "the probe died"),
+        (
+            scenario(HEALTHY, event(4, "fault_skipped", fault="kill", reason="r")),
+            "the fault kill was skipped",
+        ),
+        (sent("m", "A", 1, 2), "nothing was judged"),
+        ([*sent("m", "A", 1, 2), *consumed("other", 3)], "nothing was judged"),
+        ([replace(each, dest="/topic/t") for each in sent("m", "A", 1, 2)], "nothing was judged"),
     ],
 )
 def test_a_gap_in_the_evidence_is_never_a_pass(history, reason):

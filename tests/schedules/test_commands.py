@@ -48,6 +48,15 @@ def test_a_schedule_whose_faults_all_miss_is_inconclusive(tmp_path):
     assert "no fault of the schedule found its target" in replayed.stdout
 
 
+@pytest.mark.parametrize(("options", "code"), [([], 3), (["--allow-skipped-faults"], 0)])
+def test_a_skipped_fault_is_no_pass_unless_it_is_allowed(tmp_path, options, code):
+    schedule = STORED.parent / "false-greens/second-fault-skipped.toml"
+    replayed = onemaster("replay", schedule, "--run-dir=out", *options, cwd=tmp_path)
+    assert replayed.returncode == code, replayed.stdout
+    assert ("the fault kill was skipped: another fault has the process" in replayed.stdout) == bool(code)
+    assert onemaster("check", tmp_path / "out").returncode == code
+
+
 @pytest.mark.parametrize(
     ("words", "complaint"),
     [

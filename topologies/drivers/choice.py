@@ -3,6 +3,7 @@
 The drivers are imported only on use, because every pytest run loads this module.
 """
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -65,15 +66,21 @@ class BrokerChoice:
         if for_activemq and name != ACTIVEMQ:
             raise SetupError(f"{for_activemq} is only for --broker={ACTIVEMQ}")
         if name == REFERENCE:
+            from importlib.metadata import version
+
             from onemaster.topologies.drivers.reference import ReferenceDriver
 
-            return ReferenceDriver(self.mutant)
+            driver = ReferenceDriver(self.mutant)
+            driver.version = version("onemaster")  # it is released with the suite
+            return driver
         if self.mutant:
             raise SetupError("--mutant: bugs can be planted only in the reference broker")
         if name == ACTIVEMQ:
             from onemaster.topologies.drivers.activemq.driver import ActiveMqDriver
             from onemaster.topologies.drivers.activemq.installation import find_installation
 
+            if self.activemq_home is None and not os.environ.get("ACTIVEMQ_HOME", "unset").strip():
+                raise SetupError("ACTIVEMQ_HOME is empty. Set it, or unset it to test the installed ActiveMQ")
             home = None if self.activemq_home is None else Path(self.activemq_home)
             return ActiveMqDriver(find_installation(home), self._imported.settings if self._imported else {})
         from onemaster.topologies.drivers.described import read_driver
