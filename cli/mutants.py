@@ -12,6 +12,8 @@ from onemaster.fixtures.running.matrix import Quarry, Tally, hunt, out_of_reach
 from onemaster.fixtures.running.options import MAX_REPEAT, RUNTIMES, new_run_folder
 from onemaster.topologies.errors import SetupError
 
+_NAME_WIDTH = max(map(len, MUTANTS))
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -58,4 +60,5 @@ def run(arguments: argparse.Namespace) -> int:
 def _row(tally: Tally) -> str:
     score = f"{tally.caught}/{tally.runs}" if tally.runs else "not run"
     remark = f"  {'MISSED: ' if tally.runs else ''}{tally.reason}" if tally.reason else ""
-    return f"{tally.name:<30} {tally.topology:<18} {tally.requirement:<8} {tally.check:<20} {score}{remark}"
+    aim = f"{tally.topology:<18} {tally.requirement:<8} {tally.check:<22}"
+    return f"{tally.name:<{_NAME_WIDTH}} {aim} {score}{remark}"

@@ -20,12 +20,14 @@ def test_acks_remove_just_what_they_cover(cluster: Cluster, traffic: Traffic) ->
         rivals = [traffic.client(master, "contested") for _ in range(3)]
         for rival in rivals:
             rival.listen(prefetch=12)
-        quitter = traffic.client(master, "handed-on")
-        quitter.listen(prefetch=20)
+        quitter, stayer = (traffic.client(master, "handed-on") for _ in range(2))
+        quitter.listen(prefetch=30)
         quitter.ack(quitter.receive(10)[3:6])
+        stayer.listen(prefetch=5)
         quitter.hang_up()
 
-        traffic.client(master, "handed-on").consume(15)
+        for _ in range(3):
+            stayer.consume(5)
         for rival in rivals:
             rival.ack(rival.receive(8)[::-2])
         deliveries = batch.receive(40)

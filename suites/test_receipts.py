@@ -1,10 +1,21 @@
 """MSG: a receipt comes after the store write, for every sort of request."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 
-from onemaster.fixtures.scenario import Client, Cluster, Delivery, Feature, Node, Shape, Traffic, requirement
+from onemaster.fixtures.scenario import (
+    Client,
+    Cluster,
+    Delivery,
+    Feature,
+    Node,
+    Shape,
+    Traffic,
+    Volume,
+    layout,
+    requirement,
+)
 from onemaster.reports.checks import no_duplicates, no_loss
 
 
@@ -49,13 +60,12 @@ def prepare_requests(traffic: Traffic, master: Node, hurry: ExitStack) -> list[C
     return requests
 
 
-@requirement("MSG-19")
-def test_no_request_is_confirmed_before_it_is_stored(cluster: Cluster, traffic: Traffic) -> None:
-    """One of each sort is made while writes cannot reach the store, and then the master dies."""
-    old = cluster.await_master()
+def kill_amid_requests(
+    cluster: Cluster, traffic: Traffic, old: Node, writes_held: AbstractContextManager[None]
+) -> None:
     with ExitStack() as hurry:
         requests = prepare_requests(traffic, old, hurry)
-        with cluster.writes_held(old):
+        with writes_held:
             for request in requests:
                 request()
             cluster.watch(0.25 * cluster.timings.scale)
@@ -64,6 +74,24 @@ def test_no_request_is_confirmed_before_it_is_stored(cluster: Cluster, traffic: 
     new = cluster.await_master(other_than=old)
     if traffic.offers(Feature.DURABLE_SUBSCRIPTIONS):
         traffic.client(new).publish("news", 2)
+
+
+@requirement("MSG-19")
+def test_no_request_is_confirmed_before_it_is_stored(cluster: Cluster, traffic: Traffic) -> None:
+    """One of each sort is made while writes cannot reach the store, and then the master dies."""
+    old = cluster.await_master()
+
+    kill_amid_requests(cluster, traffic, old, cluster.writes_held(old))
+
+    traffic.drain().assert_holds(no_loss, no_duplicates)
+
+
+@requirement("MSG-19", only_on=["shared-file"])
+@layout(volume=Volume.BREAKABLE)
+def test_no_request_is_confirmed_while_the_disk_hangs(cluster: Cluster, traffic: Traffic) -> None:
+    """A folder keeps all that a killed master wrote, so its writes are held behind a stuck sync."""
+    kill_amid_requests(cluster, traffic, cluster.await_master(), cluster.disk.hanging())
+
     traffic.drain().assert_holds(no_loss, no_duplicates)
 
 

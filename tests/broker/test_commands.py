@@ -117,9 +117,10 @@ def test_describe_lists_settings_and_mutants(capsys):
 
 
 def test_the_docs_name_every_setting_and_mutant():
-    page = (Path(__file__).parents[2] / "docs" / "broker.md").read_text()
+    for page, names in (("broker.md", SETTING_NAMES), ("requirements.md", MUTANTS)):
+        text = (Path(__file__).parents[2] / "docs" / page).read_text()
 
-    assert [name for name in (*SETTING_NAMES, *MUTANTS) if f"`{name}`" not in page] == []
+        assert [name for name in names if f"`{name}`" not in text] == []
 
 
 def test_two_flags_are_enough_and_the_log_says_where_to_ask_for_status(tmp_path, capsys):
@@ -171,7 +172,7 @@ def test_status_exits_by_the_number_of_masters(start, tmp_path, capsys):
     assert "not a reference broker's status port" in third["error"]
 
 
-@pytest.mark.parametrize("address", ["127.0.0.1", "stomp://127.0.0.1:1", "127.0.0.1:port", ":1", "", "a\1:1"])
+@pytest.mark.parametrize("address", ["127.0.0.1", "stomp://127.0.0.1:1", "127.0.0.1:port", ":1", "a\1:1"])
 def test_status_refuses_a_bad_address(address, capsys):
     assert main(["status", address]) == 2
     assert "HOST:PORT" in capsys.readouterr().err

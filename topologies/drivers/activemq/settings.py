@@ -131,7 +131,7 @@ def safest_settings(topology: Topology, scale: float) -> Settings:
         periods |= {KEEP_ALIVE: 500, SOCKET_TIMEOUT: 2000}
         settings["createTablesOnStartup"] = "false"
     if topology is LEASE_DB:
-        periods |= {LOCK_INTERVAL: 3000, "maxAllowableDiffFromDBTime": 1000}
+        periods |= {LOCK_INTERVAL: 3000, "maxAllowableDiffFromDBTime": 500}
         settings |= {HANDLER: HandlerKind.LEASE.value, "stopStartConnectors": "false"}
     if topology is PURE:
         periods[REPLICATION_TIMEOUT] = 3000
