@@ -13,7 +13,7 @@ from pathlib import Path
 
 from audit_data import write_history
 
-from onemaster.topologies.java import ensure_java
+from onemaster.topologies.system.java import ensure_java
 
 CONTENDERS = ("floor", "tuned-floor", "audit", "duckdb")
 MEMORY = "4g"

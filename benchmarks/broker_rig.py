@@ -8,9 +8,9 @@ import sys
 import time
 from pathlib import Path
 
-from onemaster.topologies.ports import Address, ReservedPort, accepts_connections
-from onemaster.topologies.processes import Process, scratch_folder
-from onemaster.topologies.waiting import wait_for
+from onemaster.core.waiting import wait_for
+from onemaster.topologies.contracts.ports import Address, ReservedPort, accepts_connections
+from onemaster.topologies.system.processes import Process, scratch_folder
 
 BODY = bytes(range(256)) * 4
 SEND = b"SEND\ndestination:/queue/bench\npersistent:true\nreceipt:r\ncontent-length:1024\n\n%b\0" % BODY

@@ -16,12 +16,12 @@ from collections import Counter
 from pathlib import Path
 
 from onemaster.fixtures.running.options import new_run_folder
-from onemaster.topologies.catalog import TOPOLOGIES
-from onemaster.topologies.docker.engine import client, why_no_engine
-from onemaster.topologies.docker.runtime import DockerRuntime
-from onemaster.topologies.drivers.reference import ReferenceDriver
-from onemaster.topologies.runtime import Layout
-from onemaster.topologies.runtimes import Runtimes
+from onemaster.topologies.brokers.reference.driver import ReferenceDriver
+from onemaster.topologies.contracts.runtime import Layout
+from onemaster.topologies.contracts.topology import TOPOLOGIES
+from onemaster.topologies.runtimes.choice import Runtimes
+from onemaster.topologies.runtimes.docker.engine.connection import client, why_no_engine
+from onemaster.topologies.runtimes.docker.runtime import DockerRuntime
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 

@@ -40,9 +40,9 @@ from mutation_figure import HARMLESS, INCONCLUSIVE, SURVIVED, figure, one_line, 
 from mutation_sites import Mutation, mutations_in, target_files
 from mutation_trials import BROKER, Trial, take_snapshot
 
-from onemaster.reports.folders import ReportError, read_document, replace_file
-from onemaster.reports.toml_files import TomlError
-from onemaster.topologies.errors import HarnessError
+from onemaster.core.errors import HarnessError
+from onemaster.reports.verdicts.folders import ReportError, read_document, replace_file
+from onemaster.reports.verdicts.toml_files import TomlError
 
 FORMAT = 1
 LABELS = Path(__file__).with_name("mutation_labels.toml")

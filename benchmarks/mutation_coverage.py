@@ -12,8 +12,8 @@ from mutation_plugin import LINES_VARIABLE, RUN_FOLDER, first_receipt, lines_fil
 from mutation_sites import ON_IMPORT, Function, Mutation, target_files
 from mutation_trials import BROKER, Trial
 
-from onemaster.topologies.catalog import TOPOLOGIES, Store
-from onemaster.topologies.waiting import poll
+from onemaster.core.waiting import poll
+from onemaster.topologies.contracts.topology import TOPOLOGIES, Store
 
 Line = tuple[str, int]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from mutation_plugin import CANNOT_SERVE
 
-from onemaster.reports.toml_files import TomlError, read_toml
+from onemaster.reports.verdicts.toml_files import TomlError, read_toml
 
 FAILED, INCONCLUSIVE, SURVIVED = "failed", "inconclusive", "survived"
 HOLE = "hole"

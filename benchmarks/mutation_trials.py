@@ -12,8 +12,8 @@ import mutation_plugin
 from mutation_plugin import PLAN_FILE, RUN_FOLDER, STEPS_FILE, TRIAL_VARIABLE
 
 import onemaster
-from onemaster.topologies.errors import HarnessError
-from onemaster.topologies.processes import Process, scratch_folder
+from onemaster.core.errors import HarnessError
+from onemaster.topologies.system.processes import Process, scratch_folder
 
 BROKER = Path("onemaster", "broker_ref")
 

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from onemaster.fixtures.running.outcome import settle
-from onemaster.reports.events import Event
-from onemaster.reports.judge import judge
-from onemaster.reports.results import HISTORY_FILE, RunResults, ScenarioResult
+from onemaster.reports.history.events import Event
+from onemaster.reports.verdicts.judge import judge
+from onemaster.reports.verdicts.results import HISTORY_FILE, RunResults, ScenarioResult
 
 MOST_SECONDS = 20
 MOST_BYTES = 5_000_000

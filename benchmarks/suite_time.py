@@ -18,7 +18,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from onemaster.fixtures.running.options import new_run_folder
-from onemaster.topologies.processes import Process, scratch_folder
+from onemaster.topologies.system.processes import Process, scratch_folder
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 

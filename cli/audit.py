@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from onemaster.cli.outcome import EXIT_CODES, PYSPARK, install_command, print_json, refuse
+from onemaster.core.errors import SetupError
 from onemaster.reports.audit.options import FORMAT_NAMES, Judging, Reading, parse_renames
 from onemaster.reports.audit.rendering import render
-from onemaster.reports.classes import CLASSES, VIOLATIONS
-from onemaster.reports.history import HistoryError
-from onemaster.reports.spelling import MICROSECONDS_PER
-from onemaster.topologies.errors import SetupError
-from onemaster.topologies.java import ensure_java, find_java
+from onemaster.reports.history.classes import CLASSES, VIOLATIONS
+from onemaster.reports.history.reading import HistoryError
+from onemaster.reports.history.spelling import MICROSECONDS_PER
+from onemaster.topologies.system.java import ensure_java, find_java
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

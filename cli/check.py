@@ -6,9 +6,9 @@ from collections import Counter
 from pathlib import Path
 
 from onemaster.cli.outcome import EXIT_CODES, print_json, refuse
-from onemaster.reports.history import HistoryError
-from onemaster.reports.rejudge import Rejudged, missing_from_runs, overall, rejudge
-from onemaster.reports.wording import describe_findings, printable
+from onemaster.reports.history.reading import HistoryError
+from onemaster.reports.history.wording import describe_findings, printable
+from onemaster.reports.verdicts.rejudge import Rejudged, missing_from_runs, overall, rejudge
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,17 +6,17 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
 from onemaster.cli.outcome import PASSED, PYSPARK, install_command, print_json
-from onemaster.topologies import java
-from onemaster.topologies.catalog import TOPOLOGIES
-from onemaster.topologies.docker.engine import engine_host, why_no_engine
-from onemaster.topologies.docker.private_engine import why_no_private_engine
-from onemaster.topologies.drivers.activemq.installation import find_installation
-from onemaster.topologies.errors import SetupError
-from onemaster.topologies.local import faketime, mysql_install
-from onemaster.topologies.local.faulty_disk import why_no_fuse
-from onemaster.topologies.runtime import Layout
-from onemaster.topologies.runtimes import Runtimes
-from onemaster.topologies.user_cache import cache_root
+from onemaster.core.errors import SetupError
+from onemaster.topologies.brokers.activemq.driver.installation import find_installation
+from onemaster.topologies.contracts.runtime import Layout
+from onemaster.topologies.contracts.topology import TOPOLOGIES
+from onemaster.topologies.databases.mysql import install as mysql_install
+from onemaster.topologies.runtimes.choice import Runtimes
+from onemaster.topologies.runtimes.docker.engine.connection import engine_host, why_no_engine
+from onemaster.topologies.runtimes.docker.engine.private_engine import why_no_private_engine
+from onemaster.topologies.system import faketime, java
+from onemaster.topologies.system.disk.faulty_disk import why_no_fuse
+from onemaster.topologies.system.user_cache import cache_root
 
 _ON_FIRST_USE = "installed into the cache on first use, with no root; or install {} yourself"
 

@@ -9,16 +9,16 @@ from pathlib import Path
 
 from onemaster.cli.outcome import EXIT_CODES, print_json, refuse
 from onemaster.cli.suite_options import add_suite_options, chosen_broker, suite_options
+from onemaster.core.errors import HarnessError, SetupError
+from onemaster.fixtures.batches.exploring import Exploration, Failure
+from onemaster.fixtures.batches.subruns import claim_parent_folder
+from onemaster.fixtures.batches.trials import Trials
 from onemaster.fixtures.running.options import MAX_SEED, new_run_folder, parse_runtime, parse_scale
-from onemaster.fixtures.running.subruns import claim_parent_folder
 from onemaster.fixtures.schedules.drawing import Deck
-from onemaster.fixtures.schedules.exploring import Exploration, Failure
-from onemaster.fixtures.schedules.trials import Trials
-from onemaster.reports.masking import mask, shown
-from onemaster.topologies.catalog import KEEP_ALIVE, LEASE_DB, TOPOLOGIES, Store
-from onemaster.topologies.errors import HarnessError, SetupError
-from onemaster.topologies.runtime import Layout, Volume
-from onemaster.topologies.runtimes import Runtimes
+from onemaster.reports.history.masking import mask, shown
+from onemaster.topologies.contracts.runtime import Layout, Volume
+from onemaster.topologies.contracts.topology import KEEP_ALIVE, LEASE_DB, TOPOLOGIES, Store
+from onemaster.topologies.runtimes.choice import Runtimes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

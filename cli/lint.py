@@ -7,13 +7,13 @@ from collections import Counter
 from dataclasses import asdict
 
 from onemaster.cli.outcome import EXIT_CODES, print_json, refuse
-from onemaster.reports.wording import printable
-from onemaster.topologies.activemq.lint import Report, lint
-from onemaster.topologies.activemq.model import BrokerConfig, Undecided
-from onemaster.topologies.activemq.placeholders import read_properties
-from onemaster.topologies.activemq.reader import read_config
-from onemaster.topologies.activemq.rules.findings import Severity
-from onemaster.topologies.errors import SetupError
+from onemaster.core.errors import SetupError
+from onemaster.reports.history.wording import printable
+from onemaster.topologies.brokers.activemq.lint.findings import Severity
+from onemaster.topologies.brokers.activemq.lint.linter import Report, lint
+from onemaster.topologies.brokers.activemq.xml.model import BrokerConfig, Undecided
+from onemaster.topologies.brokers.activemq.xml.placeholders import read_properties
+from onemaster.topologies.brokers.activemq.xml.reader import read_config
 
 MAX_FILES = 32
 

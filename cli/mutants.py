@@ -8,9 +8,9 @@ from pathlib import Path
 
 from onemaster.broker_ref.mutants import MUTANTS
 from onemaster.cli.outcome import INCONCLUSIVE, PASSED, VIOLATION, print_json, refuse
-from onemaster.fixtures.running.matrix import Quarry, Tally, hunt, out_of_reach
+from onemaster.core.errors import SetupError
+from onemaster.fixtures.batches.matrix import Quarry, Tally, hunt, out_of_reach
 from onemaster.fixtures.running.options import MAX_REPEAT, RUNTIMES, new_run_folder
-from onemaster.topologies.errors import SetupError
 
 _NAME_WIDTH = max(map(len, MUTANTS))
 

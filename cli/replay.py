@@ -5,14 +5,14 @@ from pathlib import Path
 
 from onemaster.cli.outcome import EXIT_CODES, print_json, refuse
 from onemaster.cli.suite_options import add_suite_options, suite_options
+from onemaster.core.errors import SetupError
+from onemaster.fixtures.batches.subruns import Subrun
 from onemaster.fixtures.running.options import new_run_folder
 from onemaster.fixtures.running.outcome import explain
-from onemaster.fixtures.running.subruns import Subrun
 from onemaster.fixtures.schedules.schedule import read_schedule
-from onemaster.reports.overview import tested_broker
-from onemaster.reports.wording import printable
-from onemaster.topologies.errors import SetupError
-from onemaster.topologies.processes import scratch_folder
+from onemaster.reports.history.wording import printable
+from onemaster.reports.render.overview import tested_broker
+from onemaster.topologies.system.processes import scratch_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 from rich.text import Text
 
 from onemaster.cli.outcome import EXIT_CODES, print_json, refuse
-from onemaster.reports import overview, publishing, terminal
-from onemaster.reports.comparison import StoredRun, compare_runs
-from onemaster.reports.folders import ReportError
-from onemaster.reports.html.audit import AUDIT_FILE, read_audit
-from onemaster.reports.masking import shown
-from onemaster.reports.results import RESULTS_FILE
-from onemaster.reports.stored_results import read_results
+from onemaster.reports.history.masking import shown
+from onemaster.reports.render import overview, terminal
+from onemaster.reports.render.comparison import StoredRun, compare_runs
+from onemaster.reports.render.html import publishing
+from onemaster.reports.render.html.audit import AUDIT_FILE, read_audit
+from onemaster.reports.verdicts.folders import ReportError
+from onemaster.reports.verdicts.results import RESULTS_FILE
+from onemaster.reports.verdicts.stored_results import read_results
 
 _LABELS = string.ascii_uppercase
 

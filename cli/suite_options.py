@@ -3,7 +3,7 @@
 import argparse
 
 from onemaster.fixtures.running.options import parse_settings
-from onemaster.topologies.drivers.choice import BrokerChoice
+from onemaster.topologies.brokers.choice import BrokerChoice
 
 _PASSED_ON = (
     ("--broker", "NAME", "the broker under test"),

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from onemaster.topologies.local.mysql_install import ensure_mysql
-from onemaster.topologies.local.mysql_server import MySqlServer
+from onemaster.topologies.databases.mysql.install import ensure_mysql
+from onemaster.topologies.runtimes.local.server import MySqlServer
 
 
 @pytest.fixture(scope="session")

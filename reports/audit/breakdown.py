@@ -8,8 +8,8 @@ from pyspark.sql import functions as F
 from onemaster.reports.audit import sql
 from onemaster.reports.audit.classification import UNOWED
 from onemaster.reports.audit.tally import SEND_OK
-from onemaster.reports.classes import VIOLATIONS
-from onemaster.reports.events import MICROSECONDS
+from onemaster.reports.history.classes import VIOLATIONS
+from onemaster.reports.history.events import MICROSECONDS
 
 MAX_BUCKETS = 300
 MAX_CELLS = 5000

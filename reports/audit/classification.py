@@ -6,8 +6,8 @@ from pyspark.sql import functions as F
 from onemaster.reports.audit import sql
 from onemaster.reports.audit.facts import Facts
 from onemaster.reports.audit.tally import DELIVER, KIND_OF
-from onemaster.reports.events import MICROSECONDS
-from onemaster.reports.spelling import MESSAGE_EVENTS, SEND_EVENTS, TOPIC_PREFIXES
+from onemaster.reports.history.events import MICROSECONDS
+from onemaster.reports.history.spelling import MESSAGE_EVENTS, SEND_EVENTS, TOPIC_PREFIXES
 
 UNOWED = "unowed"
 """Not a class: it marks a topic message that no subscription got or was owed."""

@@ -9,10 +9,10 @@ from pyspark.sql import DataFrame
 
 from onemaster.reports.audit import sql
 from onemaster.reports.audit.tally import DELIVER, SEND_OK
-from onemaster.reports.coverage import Scopes, Term, subscription_terms
-from onemaster.reports.events import Event
-from onemaster.reports.history import HistoryError, format_refusal
-from onemaster.reports.spelling import parse_flag
+from onemaster.reports.history.coverage import Scopes, Term, subscription_terms
+from onemaster.reports.history.events import Event
+from onemaster.reports.history.reading import HistoryError, format_refusal
+from onemaster.reports.history.spelling import parse_flag
 
 MAX_ASIDES = 100_000
 

@@ -14,8 +14,8 @@ from urllib.parse import unquote, urlsplit
 
 from pyspark.sql import SparkSession
 
-from onemaster.reports.history import HISTORY_SUFFIXES, HistoryError
-from onemaster.reports.text_files import GZIP_MAGIC
+from onemaster.core.text import GZIP_MAGIC
+from onemaster.reports.history.reading import HISTORY_SUFFIXES, HistoryError
 
 _BZIP2_MAGIC = re.compile(rb"BZh[1-9]1AY&SY")
 _CODEC_SUFFIXES = (".gz", ".bz2", ".zst", ".zstd", ".gzip", ".lz4", ".snappy", ".deflate")

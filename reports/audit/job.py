@@ -17,7 +17,7 @@ from onemaster.reports.audit.options import Judging, Reading
 from onemaster.reports.audit.output import Output
 from onemaster.reports.audit.progress import in_background
 from onemaster.reports.audit.summary import summarise
-from onemaster.reports.history import HistoryError
+from onemaster.reports.history.reading import HistoryError
 
 _BYTES_PER_PARTITION = 32 * 2**20
 _MAX_PARTITIONS = 20_000

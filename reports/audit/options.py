@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from onemaster.reports import spelling
-from onemaster.reports.classes import VIOLATIONS
-from onemaster.reports.history import HistoryError
+from onemaster.reports.history import spelling
+from onemaster.reports.history.classes import VIOLATIONS
+from onemaster.reports.history.reading import HistoryError
 
 FORMAT_NAMES = ("jsonl", "csv", "tsv", "parquet", "activemq", "artemis", "kafka", "jepsen")
 REQUIRED_FIELDS = ("ts", "event", "id", "dest")

@@ -10,8 +10,8 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 
 from onemaster.reports.audit import files
-from onemaster.reports.history import HistoryError
-from onemaster.reports.html.pages import audit_page
+from onemaster.reports.history.reading import HistoryError
+from onemaster.reports.render.html.pages import audit_page
 
 MESSAGES = "messages.parquet"
 SUMMARY = "summary.json"

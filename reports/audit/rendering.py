@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from onemaster.reports.classes import VIOLATIONS
+from onemaster.reports.history.classes import VIOLATIONS
 
 _ROWS = 8
 _SAMPLES_PER_CLASS = 2

@@ -12,8 +12,8 @@ from onemaster.reports.audit.facts import Facts
 from onemaster.reports.audit.formats import Inputs
 from onemaster.reports.audit.options import Judging
 from onemaster.reports.audit.progress import in_background
-from onemaster.reports.classes import CLASSES, VIOLATIONS, explain
-from onemaster.reports.events import MICROSECONDS
+from onemaster.reports.history.classes import CLASSES, VIOLATIONS, explain
+from onemaster.reports.history.events import MICROSECONDS
 
 SUMMARY_FORMAT = 1
 MAX_GROUPS = 200

@@ -10,7 +10,7 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from onemaster.reports.audit import jvm, sql
-from onemaster.reports.spelling import MESSAGE_EVENTS
+from onemaster.reports.history.spelling import MESSAGE_EVENTS
 
 KIND_OF = {name: number for number, name in enumerate(MESSAGE_EVENTS)}
 SEND, SEND_OK, SEND_FAIL, DELIVER, ACK, ACK_OK, ACK_FAIL = KIND_OF.values()

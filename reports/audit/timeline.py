@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from onemaster.reports.classes import VIOLATIONS
-from onemaster.reports.events import MICROSECONDS
+from onemaster.reports.history.classes import VIOLATIONS
+from onemaster.reports.history.events import MICROSECONDS
 
 MAX_LISTED = 100
 MAX_DESTINATIONS_NAMED = 10

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from onemaster.reports.checks.evidence import Evidence
-from onemaster.reports.events import MICROSECONDS, Event
+from onemaster.reports.history.events import MICROSECONDS, Event
 
 MAX_IDS = 1000
 

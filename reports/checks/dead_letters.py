@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from onemaster.reports.checks.check import Outcome, Violation, check
 from onemaster.reports.checks.deliveries import CLOCK_TOLERANCE, deliveries_with, first_of_each, ids_of, were
 from onemaster.reports.checks.evidence import Evidence
-from onemaster.reports.events import MICROSECONDS, Event
+from onemaster.reports.history.events import MICROSECONDS, Event
 
 # A broker goes by its own clock, which a scenario may have moved, so only a long-expired message counts.
 _SURELY_EXPIRED = 12 * 3600 * MICROSECONDS

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from onemaster.reports.checks.evidence import Evidence
-from onemaster.reports.events import Event
+from onemaster.reports.history.events import Event
 
 # Brokers keep times in whole milliseconds of a wall clock that NTP may slew; histories are monotonic.
 CLOCK_TOLERANCE = 20_000

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
-from onemaster.reports import spelling
-from onemaster.reports.classes import Classification, classify
-from onemaster.reports.events import Event
+from onemaster.reports.history import spelling
+from onemaster.reports.history.classes import Classification, classify
+from onemaster.reports.history.events import Event
 
 
 def began(event: Event) -> int:

@@ -3,7 +3,7 @@
 from onemaster.reports.checks.check import Violation
 from onemaster.reports.checks.evidence import Evidence
 from onemaster.reports.checks.promises import Doubt, Promise, promise_check
-from onemaster.reports.events import Event
+from onemaster.reports.history.events import Event
 
 
 def _first_exit(evidence: Evidence, promise: Promise) -> Event | None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from onemaster.reports.checks.check import Outcome, Violation, check, seconds
 from onemaster.reports.checks.evidence import Evidence, began
-from onemaster.reports.events import Event
+from onemaster.reports.history.events import Event
 
 _SAME_STRETCH = 500_000
 

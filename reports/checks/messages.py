@@ -3,7 +3,7 @@
 from onemaster.reports.checks.check import Outcome, Violation, check, seconds
 from onemaster.reports.checks.deliveries import CLOCK_TOLERANCE, deliveries_with, first_of_each, ids_of, were
 from onemaster.reports.checks.evidence import Evidence
-from onemaster.reports.events import Event
+from onemaster.reports.history.events import Event
 
 _WITNESS_EVENTS = 12
 _SHOWN_CHARACTERS = 60

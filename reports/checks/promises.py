@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from onemaster.reports.checks.check import Check, Outcome, Violation, seconds
 from onemaster.reports.checks.evidence import Evidence, began
-from onemaster.reports.events import Event
+from onemaster.reports.history.events import Event
 
 _SHAPE: dict[str, type] = {"check": str, "nodes": list, "since": int, "until": int}
 _EXTRA_SHAPES: dict[str, dict[str, type]] = {

@@ -7,7 +7,7 @@ from itertools import pairwise
 from onemaster.reports.checks.check import Violation, seconds
 from onemaster.reports.checks.evidence import Evidence, began
 from onemaster.reports.checks.promises import Doubt, Promise, machine_stalled, promise_check
-from onemaster.reports.events import Event
+from onemaster.reports.history.events import Event
 
 TURNED_AWAY = ("refused", "rejected")
 _STEADY_RECEIPTS = 5

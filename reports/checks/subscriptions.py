@@ -3,7 +3,7 @@
 from onemaster.reports.checks.check import Outcome, Violation, check
 from onemaster.reports.checks.deliveries import first_of_each, ids_of, were
 from onemaster.reports.checks.evidence import Evidence
-from onemaster.reports.events import Event
+from onemaster.reports.history.events import Event
 
 
 @check("A durable subscriber gets nothing from before it subscribed, or from a subscription that it ended")

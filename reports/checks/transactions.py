@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from onemaster.reports.checks.check import Outcome, Violation, check
 from onemaster.reports.checks.evidence import Evidence
-from onemaster.reports.events import Event
+from onemaster.reports.history.events import Event
 
 
 @check("A transaction takes effect as a whole or not at all, and an open one leaves nothing")

@@ -15,7 +15,7 @@ def _needs_pyspark():
 @pytest.fixture(scope="session")
 def spark():
     from onemaster.reports.audit import session
-    from onemaster.topologies.java import ensure_java
+    from onemaster.topologies.system.java import ensure_java
 
     # A zone other than UTC, so that any reliance on the session's zone shows.
     settings = session.settings("local[2]", 0) | {"spark.sql.session.timeZone": "Asia/Kolkata"}

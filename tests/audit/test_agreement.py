@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from onemaster.reports.audit import classify_messages
-from onemaster.reports.classes import CLASSES, VIOLATIONS, classify
-from onemaster.reports.history import HistoryError, read_history
+from onemaster.reports.history.classes import CLASSES, VIOLATIONS, classify
+from onemaster.reports.history.reading import HistoryError, read_history
 from support.audit_histories import onemaster, random_histories, story, write_history
 
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from onemaster.reports.audit.rendering import render
-from onemaster.reports.events import Event
-from onemaster.reports.history import HistoryError
+from onemaster.reports.history.events import Event
+from onemaster.reports.history.reading import HistoryError
 from support.audit_histories import EPOCH, SECOND, SOUND, as_json_lines, story, write_history
 
 

@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 
 import onemaster as package
-from onemaster.topologies import java
-from onemaster.topologies.ports import ReservedPort, accepts_connections
-from onemaster.topologies.waiting import wait_for
+from onemaster.core.waiting import wait_for
+from onemaster.topologies.contracts.ports import ReservedPort, accepts_connections
+from onemaster.topologies.system import java
 from support.audit_histories import onemaster, random_histories, story, write_history
 
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"

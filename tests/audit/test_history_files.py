@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import duckdb
 import pytest
 
-from onemaster.reports.history import HistoryError
+from onemaster.reports.history.reading import HistoryError
 from support.audit_histories import EPOCH, as_json_lines, story, write_history
 
 HEADER = ["ts", "event", "id", "dest", "node"]

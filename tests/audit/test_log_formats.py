@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from onemaster.reports.history import HistoryError
+from onemaster.reports.history.reading import HistoryError
 from support.audit_activemq import Client, activemq
 
 

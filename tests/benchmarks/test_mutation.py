@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from onemaster.reports.toml_files import TomlError
+from onemaster.reports.verdicts.toml_files import TomlError
 
 sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from onemaster.topologies.java import ensure_java
-from onemaster.topologies.ports import ReservedPort, accepts_connections
-from onemaster.topologies.waiting import wait_for
+from onemaster.core.waiting import wait_for
+from onemaster.topologies.contracts.ports import ReservedPort, accepts_connections
+from onemaster.topologies.system.java import ensure_java
 
 HOME = Path(os.environ.get("ACTIVEMQ_HOME", "/usr/share/activemq"))
 CONFIG = """<beans xmlns="http://www.springframework.org/schema/beans"

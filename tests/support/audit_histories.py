@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-from onemaster.reports.events import Event
+from onemaster.reports.history.events import Event
 
 EPOCH = 1_790_000_000_000_000
 SECOND = 1_000_000

@@ -6,8 +6,8 @@ import sys
 import threading
 import time
 
-from onemaster.topologies.ports import ReservedPort, accepts_connections
-from onemaster.topologies.processes import Process
+from onemaster.topologies.contracts.ports import ReservedPort, accepts_connections
+from onemaster.topologies.system.processes import Process
 from support.broker_client import PATIENCE, Client
 
 BROKER = [sys.executable, "-m", "onemaster.broker_ref"]

@@ -1,7 +1,7 @@
 """Literal histories. Times are in seconds."""
 
 from onemaster.reports.checks.evidence import Evidence
-from onemaster.reports.events import Event
+from onemaster.reports.history.events import Event
 
 ORIGIN = 1_790_000_000_000_000  # 2026-09-21 14:13:20 UTC
 QUEUE = "/queue/s.orders"

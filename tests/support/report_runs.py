@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 from onemaster.fixtures.running.outcome import settle
-from onemaster.reports.events import Event
-from onemaster.reports.judge import judge
-from onemaster.reports.results import RunResults, ScenarioResult
+from onemaster.reports.history.events import Event
+from onemaster.reports.verdicts.judge import judge
+from onemaster.reports.verdicts.results import RunResults, ScenarioResult
 from support.histories import ORIGIN, at
 
 HOW_TO_GET = {

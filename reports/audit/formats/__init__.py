@@ -13,6 +13,7 @@ from pathlib import Path
 
 from pyspark.sql import DataFrame, SparkSession
 
+from onemaster.core.text import detect_encoding
 from onemaster.reports.audit import sql
 from onemaster.reports.audit.files import LogFile, path_of, read_head, readable_by_spark
 from onemaster.reports.audit.formats import activemq, artemis, delimited, jepsen, json_lines, kafka, times
@@ -20,8 +21,7 @@ from onemaster.reports.audit.formats.layout import Head, Layout, Recognised
 from onemaster.reports.audit.formats.lines import BYTE_ORDER_MARK
 from onemaster.reports.audit.formats.tables import PARQUET_MAGIC, Parquet
 from onemaster.reports.audit.options import FORMAT_NAMES, Reading
-from onemaster.reports.history import MAX_LINE_CHARACTERS, HistoryError
-from onemaster.reports.text_files import detect_encoding
+from onemaster.reports.history.reading import MAX_LINE_CHARACTERS, HistoryError
 
 # The second look is for a log that begins with a long stretch of other lines.
 _HEAD_BYTES = (64 * 2**10, 16 * 2**20)

@@ -11,7 +11,7 @@ from onemaster.reports.audit import sql
 from onemaster.reports.audit.files import LogFile
 from onemaster.reports.audit.formats.layout import Head
 from onemaster.reports.audit.options import Reading
-from onemaster.reports.history import HistoryError
+from onemaster.reports.history.reading import HistoryError
 
 # A timestamp from its third digit on.
 TIME_AFTER_CENTURY = r"\d\d-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"

@@ -12,7 +12,7 @@ from onemaster.reports.audit.formats import fields, times
 from onemaster.reports.audit.formats.layout import Head, Layout, Recognised
 from onemaster.reports.audit.formats.lines import read_lines
 from onemaster.reports.audit.options import Reading
-from onemaster.reports.spelling import KNOWN_EVENTS
+from onemaster.reports.history.spelling import KNOWN_EVENTS
 
 MAX_TITLE_LINES = 50
 _DELIMITERS = ",;\t|"

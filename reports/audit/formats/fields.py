@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from pyspark.sql import DataFrame
 
-from onemaster.reports import spelling
 from onemaster.reports.audit import sql
 from onemaster.reports.audit.formats import times
 from onemaster.reports.audit.formats.layout import Layout, Recognised
 from onemaster.reports.audit.formats.rows import KIND, NO_TEXT, event_rows
 from onemaster.reports.audit.options import FIELDS, REQUIRED_FIELDS, Reading
 from onemaster.reports.audit.tally import KIND_OF, PACKED
-from onemaster.reports.history import HistoryError
+from onemaster.reports.history import spelling
+from onemaster.reports.history.reading import HistoryError
 
 _FLAGS = ("dlq", "cold")
 _TEXTS = ("id", "dest", "node", "sub")

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from pyspark.sql import DataFrame, SparkSession
 
-from onemaster.reports import spelling
 from onemaster.reports.audit.files import LogFile
 from onemaster.reports.audit.formats import fields, times
 from onemaster.reports.audit.formats.json_fields import json_objects, with_fields
@@ -13,6 +12,7 @@ from onemaster.reports.audit.formats.layout import Head, Layout, Recognised
 from onemaster.reports.audit.formats.lines import is_blank, read_lines
 from onemaster.reports.audit.formats.plain_lines import pack_plain_lines
 from onemaster.reports.audit.options import FIELDS, Reading
+from onemaster.reports.history import spelling
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from onemaster.reports.audit import sql
 from onemaster.reports.audit.files import LogFile, patterns
-from onemaster.reports.history import HistoryError
+from onemaster.reports.history.reading import HistoryError
 
 MAX_UNSPLITTABLE_BYTES = 128 * 2**20
 BYTE_ORDER_MARK = "\ufeff"

@@ -2,9 +2,9 @@
 
 from pyspark.sql import DataFrame
 
-from onemaster.reports import spelling
 from onemaster.reports.audit import sql
 from onemaster.reports.audit.tally import KIND_OF, PACKED
+from onemaster.reports.history import spelling
 
 NO_TEXT = "cast(NULL AS string)"
 KIND = f"try_element_at(map({', '.join(f'{name!r}, {kind}' for name, kind in KIND_OF.items())}), event)"

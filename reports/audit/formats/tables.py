@@ -12,7 +12,7 @@ from onemaster.reports.audit.formats import fields, times
 from onemaster.reports.audit.formats.layout import Layout
 from onemaster.reports.audit.formats.rows import NO_TEXT
 from onemaster.reports.audit.options import Reading
-from onemaster.reports.history import HistoryError
+from onemaster.reports.history.reading import HistoryError
 
 PARQUET_MAGIC = b"PAR1"
 

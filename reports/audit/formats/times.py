@@ -4,10 +4,10 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
-from onemaster.reports import spelling
 from onemaster.reports.audit import sql
 from onemaster.reports.audit.options import Reading
-from onemaster.reports.history import HistoryError
+from onemaster.reports.history import spelling
+from onemaster.reports.history.reading import HistoryError
 
 _ZONE = r"(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?"

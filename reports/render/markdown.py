@@ -1,0 +1,103 @@
+"""A run, or a comparison, as GitHub-flavoured Markdown for a job's summary."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from onemaster.reports.history.masking import shown
+from onemaster.reports.history.wording import describe_findings
+from onemaster.reports.render import overview
+from onemaster.reports.render.comparison import CHANGE_TITLES, Comparison
+from onemaster.reports.render.overview import Cell
+from onemaster.reports.verdicts.results import RunResults, ScenarioResult
+
+MAX_EXPLAINED = 20
+MAX_BYTES = 900_000  # GitHub drops a step's summary that is over 1 MiB
+
+# An underscore between letters is no emphasis, and every check's name has one.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
+
+
+def run_summary(results: RunResults) -> str:
+    matrix = overview.matrix(results)
+    blocks = [
+        f"## {overview.BY_VERDICT[results.verdict].sign} onemaster: {_text(overview.headline(results))}",
+        f"**{overview.tally(results)}** ({_text(overview.subject(results))}; seed {results.seed})",
+        _text(overview.not_tested(results)),
+    ]
+    red = [each for each in overview.worst_first(results.scenarios) if each.red]
+    for result in red[:MAX_EXPLAINED]:
+        blocks += _explained(result)
+    if len(red) > MAX_EXPLAINED:
+        blocks.append(f"And {len(red) - MAX_EXPLAINED} more: see report.html in the run folder.")
+    if matrix.rows:
+        rows = ([_text(f"{row.requirement} {row.title}"), *map(_cell, row.cells)] for row in matrix.rows)
+        blocks += ["### Requirements", _table(["Requirement", *matrix.topologies], rows)]
+        blocks.append("Times are median takeovers. report.html in the run folder has the timelines.")
+    return _joined([*blocks, _list(overview.remarks(results))])
+
+
+def comparison_summary(comparison: Comparison) -> str:
+    blocks = [
+        f"## {overview.BY_VERDICT[comparison.verdict].sign} onemaster: {comparison.headline}",
+        _list(f"{run.label}: {run.folder} ({overview.subject(run.results)})" for run in comparison.runs),
+        _list(comparison.doubts),
+    ]
+    for kind, title in CHANGE_TITLES.items():
+        if changes := comparison.of_kind(kind):
+            items = (f"{each.run.label}: {overview.place(each.result)} ({each.detail})" for each in changes)
+            blocks += [f"### {title}", _list(items)]
+    columns = range(len(comparison.runs))
+    rows = ([_text(overview.place(line.example)), *map(line.words, columns)] for line in comparison.lines)
+    blocks += ["### Scenarios", _table(["Scenario", *(run.label for run in comparison.runs)], rows)]
+    return _joined([*blocks, "Times are median takeovers, with their change from run A."])
+
+
+def _explained(result: ScenarioResult) -> Iterator[str]:
+    standing = overview.standing(result)
+    yield f"### {standing.sign} {standing.word}: {_text(overview.place(result))}"
+    if result.title:
+        yield f"Requirement: {_text(result.title)}."
+    if result.findings:
+        yield _code(describe_findings(overview.news_first(result), result.origin or 0))
+    for advice in result.advice:
+        yield f"Setting: {_text(advice)}"
+    if result.reason:
+        yield f"Note: {_text(result.reason)}"
+    if result.rerun:
+        yield _code([result.rerun])
+
+
+def _text(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", shown(text))
+
+
+def _code(lines: Iterable[str]) -> str:
+    body = "\n".join(map(shown, lines))
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
+    return f"{fence}text\n{body}\n{fence}"
+
+
+def _list(items: Iterable[str]) -> str:
+    return "\n".join(f"- {_text(item)}" for item in items)
+
+
+def _cell(cell: Cell | None) -> str:
+    if cell is None:
+        return ""
+    return f"{cell.standing.sign} " + (f"**{cell}**" if cell.worst.red else str(cell))
+
+
+def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    every = [list(map(_text, heads)), ["---"] * len(heads), *rows]
+    return "\n".join(f"| {' | '.join(row)} |" for row in every)
+
+
+def _joined(blocks: Iterable[str]) -> str:
+    kept, size = [], 0
+    for block in filter(None, blocks):
+        size += len(block.encode()) + 2
+        if size > MAX_BYTES:
+            kept.append("The rest is too long for a summary: see the HTML page.")
+            break
+        kept.append(block)
+    return "\n\n".join(kept) + "\n"

@@ -1,0 +1,1 @@
+"""From a history to a verdict, and a run's stored results."""

@@ -1,0 +1,116 @@
+"""`results.json`: what each scenario of a run came to."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from onemaster.reports.verdicts.folders import replace_file
+
+RESULTS_FORMAT = 1
+RESULTS_FILE = "results.json"
+HISTORY_FILE = "history.jsonl"
+
+
+@dataclass
+class ScenarioResult:
+    name: str
+    requirement: str
+    topology: str
+    verdict: str
+    expected: bool = False
+    """It failed, and just as the expectations file says."""
+    findings: list[dict[str, Any]] = field(default_factory=list)
+    history: str | None = None
+    seconds: float = 0.0
+    reason: str | None = None
+    """Why it is inconclusive or skipped, or why its failure was expected."""
+    red: bool = False
+    """It fails the gate."""
+    repetition: int = 1
+    claim: str = ""
+    """The scenario's own one-line account of what it shows."""
+    origin: int | None = None
+    """The time of the history's first event."""
+    counts: dict[str, int] = field(default_factory=dict)
+    measures: dict[str, list[float]] = field(default_factory=dict)
+    rerun: str | None = None
+    title: str = ""
+    """The requirement's."""
+    known: list[str] = field(default_factory=list)
+    """The checks that the expectations list for it."""
+    advice: list[str] = field(default_factory=list)
+    """Each setting in force that is known to cause such a failure, and how to mend it."""
+    logs_masked: bool = False
+    """The passwords that its nodes were given have been taken out of their logs."""
+
+    @property
+    def failed_checks(self) -> list[str]:
+        return list(dict.fromkeys(finding["check"] for finding in self.findings))
+
+
+class Gap(NamedTuple):
+    """Something that was asked for, and not tested."""
+
+    name: str
+    about: str
+    keys: tuple[str, ...]
+    """What --allow-skip may call it."""
+
+
+@dataclass
+class RunResults:
+    broker: str
+    runtime: str
+    seed: int
+    broker_version: str | None = None
+    mutant: str | None = None
+    settings: dict[str, str] = field(default_factory=dict)
+    """The user's own, from --broker-config and --broker-set, less any secret."""
+    time_scale: float = 1.0
+    finished: bool = False
+    not_run: dict[str, str] = field(default_factory=dict)
+    """Topologies that were asked for and cannot run on the machine, with the reasons."""
+    scenarios: list[ScenarioResult] = field(default_factory=list)
+    not_started: list[str] = field(default_factory=list)
+    """pytest's ids of what was to run and has not begun, or could not be collected."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Requirements and schedules that were asked for and that another option left out, with the reasons."""
+    forbidden_gaps: list[str] = field(default_factory=list)
+    """The names of those that --fail-on-skip does not allow."""
+
+    @property
+    def gaps(self) -> list[Gap]:
+        skipped = (each for each in self.scenarios if each.verdict == "skipped")
+        found = {
+            Gap(f"{each.requirement} on {each.topology}", each.title, (each.requirement, each.topology))
+            for each in skipped
+        }
+        return sorted(found) + [Gap(name, "", (name,)) for name in (*self.not_run, *self.left_out)]
+
+    @property
+    def whole(self) -> bool:
+        """It came to its end, and left nothing out."""
+        return self.finished and not self.not_started
+
+    @property
+    def verdict(self) -> str:
+        """The gate's. An expected failure passes it; a run that is partial, or judged nothing, does not."""
+        if any(each.red and each.verdict != "inconclusive" for each in self.scenarios):
+            return "fail"
+        verdicts = {each.verdict for each in self.scenarios} - {"skipped"}
+        shown = self.whole and verdicts and "inconclusive" not in verdicts and not self.forbidden_gaps
+        return "pass" if shown else "inconclusive"
+
+    def write(self, run_folder: Path) -> None:
+        """In one step, so that a run that is killed leaves the file whole."""
+        replace_file(run_folder / RESULTS_FILE, self.as_stored())
+
+    def as_stored(self) -> bytes:
+        # Not asdict: this runs several times for each scenario, and copying every witness would dominate.
+        scenarios = [
+            {name: value for name, value in vars(each).items() if name != "reason" or value is not None}
+            for each in self.scenarios
+        ]
+        document = {"format": RESULTS_FORMAT, **vars(self), "scenarios": scenarios}
+        return json.dumps(document, indent=1).encode() + b"\n"

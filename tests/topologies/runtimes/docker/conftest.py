@@ -1,0 +1,19 @@
+"""These need an engine, so they run only when named: `make test-docker`."""
+
+import pytest
+
+from onemaster.topologies.runtimes.docker.engine.connection import why_no_engine
+from onemaster.topologies.runtimes.docker.network.testbed import Site
+
+
+@pytest.fixture(scope="session", autouse=True)
+def engine():
+    if obstacle := why_no_engine():
+        pytest.exit(f"tests/docker {obstacle}. `make test-docker` does that for these tests.", 4)
+
+
+@pytest.fixture(scope="session")
+def site():
+    site = Site()
+    yield site
+    site.close()

@@ -1,0 +1,1 @@
+"""The reference broker, known only as a program."""

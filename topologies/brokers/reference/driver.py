@@ -1,0 +1,198 @@
+"""The driver of the reference broker, which it knows only as a program."""
+
+import functools
+import http.client
+import json
+import math
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from onemaster.core.errors import SetupError
+from onemaster.topologies.contracts.dialect import StompDialect
+from onemaster.topologies.contracts.driver import (
+    DatabaseLogin,
+    Driver,
+    NodePlan,
+    Platform,
+    RoleReport,
+    Software,
+)
+from onemaster.topologies.contracts.features import Feature, Features
+from onemaster.topologies.contracts.ports import LOOPBACK, Address
+from onemaster.topologies.contracts.topology import (
+    DB_LOCK,
+    KEEP_ALIVE,
+    LOCK_INTERVAL,
+    SHARED_FILE,
+    SHARED_NFS,
+    Settings,
+    Store,
+    Timings,
+    Topology,
+)
+
+# -P keeps the working directory, which is the user's, off the broker's import path.
+_MODULE = ["-P", "-m", "onemaster.broker_ref"]
+_PROGRAM = [sys.executable, *_MODULE]
+
+# These say where things are. A user who could set them would aim faults and traffic outside the sandbox.
+_PLACED_BY_THE_HARNESS = frozenset(
+    {
+        "listen",
+        "statusListen",
+        "dataSource",
+        "dataDirectory",
+        "schedulerDirectory",
+        "locker",
+        "replicationListen",
+        "masterConnectorURI",
+    }
+)
+_RECOVERY_SECONDS = 3.0
+_STARTUP_SECONDS = 30.0
+_STATUS_SECONDS = 1.0
+
+
+class ReferenceDriver(Driver):
+    name = "reference"
+    dialect = StompDialect()
+    has_network_connectors = False
+    expectations: Path | None = Path(__file__).with_name("expectations.toml")
+
+    def __init__(self, mutant: str | None = None) -> None:
+        self._mutant = mutant
+
+    def software(self) -> Software:
+        return Software(Platform.PYTHON)
+
+    def default_settings(self, topology: Topology, scale: float) -> Settings:
+        # A lease of six keep-alives rides out the scheduling delays of a busy two-core machine.
+        periods = {KEEP_ALIVE: 250, LOCK_INTERVAL: 1500 if topology.leased else 250}
+        if topology.store is Store.REPLICATED:
+            periods["replicationTimeout"] = 2000
+        return {name: str(max(1, round(period * scale))) for name, period in periods.items()}
+
+    def settings_for(self, requirement: str, topology: Topology) -> Settings:
+        return self.small_segments(topology) if requirement == "SCHEDULE-1" else {}
+
+    def features(self, topology: Topology, settings: Settings) -> Features:
+        redelivers = int(settings.get("maximumRedeliveries", 0)) > 0
+        return Features(frozenset(Feature) - ({Feature.REJECTION} if redelivers else set()))
+
+    def small_segments(self, topology: Topology) -> Settings:
+        return {} if topology.store is Store.DATABASE else {"journalMaxFileLength": "8192"}
+
+    def timings(self, topology: Topology, settings: Settings, scale: float) -> Timings:
+        keep_alive = float(settings[KEEP_ALIVE]) / 1000
+        silence = 0.0
+        if topology.store is Store.REPLICATED:
+            silence = float(settings["replicationTimeout"]) / 1000
+        elif topology is DB_LOCK:
+            silence = float(settings.get("lockSessionTimeout", 0)) / 1000 or math.ceil(keep_alive + 2)
+        return Timings(
+            topology,
+            keep_alive=keep_alive,
+            lock_interval=float(settings[LOCK_INTERVAL]) / 1000,
+            silence=silence,
+            recovery=_RECOVERY_SECONDS * scale,
+            startup=_STARTUP_SECONDS * scale,
+            scale=scale,
+        )
+
+    def validate(self, topologies: Sequence[Topology]) -> None:
+        if self._mutant is None:
+            return
+        homes = {mutant["name"]: mutant["topology"] for mutant in _description()["mutants"]}
+        if self._mutant not in homes:
+            raise SetupError(f"--mutant: there is no {self._mutant!r}. Choose from: {', '.join(homes)}")
+        chosen = [topology.name for topology in topologies]
+        chosen += [SHARED_FILE.name] if SHARED_NFS in topologies else []  # the same journal and lock
+        if homes[self._mutant] not in chosen:
+            raise SetupError(f"--mutant: {self._mutant} needs --topology={homes[self._mutant]}")
+
+    def validate_settings(self, topology: Topology, settings: Settings, scale: float) -> None:
+        settable = sorted(set(_description()["settings"]) - _PLACED_BY_THE_HARNESS, key=str.lower)
+        for name in settings:
+            if name not in settable:
+                why = "is the harness's to set" if name in _PLACED_BY_THE_HARNESS else "is not a setting"
+                raise SetupError(f"{name!r} {why}. Choose from: {', '.join(settable)}")
+        self._ask_the_broker(topology, {**self.default_settings(topology, scale), **settings})
+
+    def command(self, plan: NodePlan, settings: Settings) -> list[str]:
+        values = {"brokerName": plan.name, **settings, **_placement(plan)}
+        config = plan.private_folder / "broker.toml"
+        config.write_text(
+            "".join(f"{name} = {_toml_text(value)}\n" for name, value in values.items()), "utf-8"
+        )
+        program = ["python3", *_MODULE] if plan.in_container else _PROGRAM
+        return [*program, "--config", str(config), *(["--mutant", self._mutant] if self._mutant else [])]
+
+    def role(self, plan: NodePlan, output: Callable[[], str]) -> RoleReport | None:
+        connection = http.client.HTTPConnection(*plan.status, timeout=_STATUS_SECONDS)
+        try:
+            connection.request("GET", "/")
+            status = json.load(connection.getresponse())
+            return RoleReport(slave=status["Slave"], in_sync=bool(status.get("inSync")))
+        except (OSError, http.client.HTTPException, ValueError, KeyError):
+            return None
+        finally:
+            connection.close()
+
+    def lock_file(self, data_folder: Path) -> Path:
+        return data_folder / "lock"
+
+    def _ask_the_broker(self, topology: Topology, settings: Settings) -> None:
+        nowhere = Address(LOOPBACK, 1)  # --check opens nothing
+        with tempfile.TemporaryDirectory(prefix="onemaster-") as folder:
+            on_database = topology.store is Store.DATABASE
+            plan = NodePlan(
+                "broker-1",
+                topology,
+                client=Address(LOOPBACK, 2),
+                status=Address(LOOPBACK, 3),
+                private_folder=Path(folder),
+                database=DatabaseLogin(nowhere, "user", "password", "schema") if on_database else None,
+                data_folder=None if on_database else Path(folder),
+                replication=nowhere if topology.store is Store.REPLICATED else None,
+            )
+            check = subprocess.run([*self.command(plan, settings), "--check"], capture_output=True, text=True)
+        if check.returncode:
+            cause = check.stderr.strip().replace(f"{folder}/broker.toml: ", "").removeprefix("onemaster: ")
+            raise SetupError(f"on {topology.name} the broker refuses this: {cause}")
+
+
+@functools.cache
+def _description() -> dict[str, Any]:
+    described = subprocess.run([*_PROGRAM, "--describe"], capture_output=True, text=True)
+    if described.returncode:
+        raise SetupError(f"the reference broker does not start: {described.stderr.strip()}")
+    return dict(json.loads(described.stdout))
+
+
+def _placement(plan: NodePlan) -> dict[str, str]:
+    values = {"listen": f"stomp://{plan.client}", "statusListen": f"http://{plan.status}"}
+    if login := plan.database:
+        values["dataSource"] = (
+            f"mysql://{quote(login.user, safe='')}:{quote(login.password, safe='')}"
+            f"@{login.address}/{quote(login.schema, safe='')}"
+        )
+        values["locker"] = "lease" if plan.topology.leased else "row"
+    if plan.data_folder:
+        values["dataDirectory"] = str(plan.data_folder)
+    if plan.scheduler_folder:
+        values["schedulerDirectory"] = str(plan.scheduler_folder)
+    if plan.replication:
+        values["replicationListen"] = f"tcp://{plan.replication}"
+    if plan.master:
+        values["masterConnectorURI"] = f"tcp://{plan.master}"
+    return values
+
+
+def _toml_text(value: str) -> str:
+    """A JSON string is a TOML string, but for the one control character that JSON leaves bare."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,0 +1,1 @@
+"""Nodes and databases as containers."""

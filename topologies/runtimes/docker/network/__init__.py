@@ -1,0 +1,1 @@
+"""Links between containers, and their faults."""

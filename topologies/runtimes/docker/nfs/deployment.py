@@ -1,0 +1,124 @@
+"""Lays out one scenario's NFS server and machines on a network of their own, and takes them down again."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from ipaddress import IPv4Interface, IPv4Network
+from pathlib import Path
+
+from onemaster.core.errors import HarnessError
+from onemaster.topologies.contracts.driver import Driver, NodePlan
+from onemaster.topologies.contracts.ports import Address
+from onemaster.topologies.contracts.runtime import Host, Layout
+from onemaster.topologies.contracts.topology import SHARED_NFS
+from onemaster.topologies.runtimes.common.arrangement import node_names
+from onemaster.topologies.runtimes.docker.engine.container import ContainerSpec
+from onemaster.topologies.runtimes.docker.engine.network import Network
+from onemaster.topologies.runtimes.docker.images.building import ensure_image
+from onemaster.topologies.runtimes.docker.nfs.agent import Agent, program
+from onemaster.topologies.runtimes.docker.nfs.host import NfsHost
+from onemaster.topologies.runtimes.docker.nfs.inside.places import EXPORT
+from onemaster.topologies.runtimes.docker.nfs.machine import Machine, Site
+from onemaster.topologies.runtimes.docker.nfs.mount_options import version_of
+from onemaster.topologies.runtimes.docker.nfs.needs import nfs_recipe
+from onemaster.topologies.runtimes.docker.nfs.volume import ExportedVolume
+from onemaster.topologies.system.processes import scratch_folder
+
+_CLIENT_PORT, _STATUS_PORT = 61613, 61614
+# nfs-ganesha opens files by their handles, which Docker allows only with the first two.
+_SERVER_CAPABILITIES = ["DAC_READ_SEARCH", "SYS_ADMIN", "NET_ADMIN"]
+
+
+class NfsDeployment:
+    database = None
+
+    def __init__(self, driver: Driver, layout: Layout, logs: Path) -> None:
+        """Returns with every host booted and mounted, or with nothing left."""
+        self._driver = driver
+        self._hosts: dict[str, NfsHost] = {}
+        with ExitStack() as self._cleanup:
+            scratch = scratch_folder("cluster")
+            self._cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
+            network = Network()
+            self._cleanup.callback(network.close)
+            image = ensure_image(nfs_recipe(driver.software()))
+            server = _launch_server(image, network, layout, scratch)
+            self._cleanup.callback(server.close, logs / "nfs-server.log")
+            site = Site(image, network, server.container.address, driver.software(), layout, scratch, logs)
+            self._lock = driver.lock_file(site.mount_point)
+            self._add_hosts(site, server)
+            self._cleanup = self._cleanup.pop_all()
+        self.hosts: list[Host] = list(self._hosts.values())
+        self.disk = ExportedVolume(server, self._hosts)
+
+    def delete_lock_file(self, *, replace: bool) -> None:
+        """From a slave's host, if there is one: the master's would see it at once, in its own cache."""
+        powered = [host for host in self._hosts.values() if host.machine.powered]
+        if not powered:
+            raise HarnessError("the lock file could not be removed: every host is down")
+        bystander = min(powered, key=lambda host: (role := host.role()) is not None and not role.slave)
+        bystander.machine.order("remove", path=str(self._lock), replace=replace)
+
+    def copy_store(self, source: Host, target: Host) -> None:
+        raise HarnessError("the nodes of shared-nfs have one store, so there is none to copy")
+
+    @contextmanager
+    def hold_store_files(self) -> Iterator[Callable[[], bool]]:
+        hosts = [host for host in self._hosts.values() if host.running]
+        with ExitStack() as held:
+            for host in hosts:
+                held.callback(_release_store_files, host)
+                host.machine.order("hold", spare=str(self._lock))
+            yield lambda: any(host.machine.order("is_awaited") for host in hosts)
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def _add_hosts(self, site: Site, server: Agent) -> None:
+        site.mount_point.mkdir()
+        subnet, machines = IPv4Network(site.network.subnet), []
+        for number, name in enumerate(node_names(site.layout), 1):
+            # Docker gives out addresses from the other end.
+            interface = IPv4Interface((subnet[-1 - number], subnet.prefixlen))
+            machines.append(Machine(name, interface, site))
+            self._cleanup.callback(machines[-1].close)
+        server.await_ready(site.server)
+        server.order("start")
+        for machine in machines:
+            peers = [each for each in machines if each is not machine and site.layout.network_connectors]
+            host = NfsHost(_plan(machine, peers, site), self._driver, machine, server)
+            self._cleanup.callback(host.client_link.close)
+            self._hosts[host.name] = host
+        for machine in machines:
+            machine.finish_booting()
+
+
+def _launch_server(image: str, network: Network, layout: Layout, scratch: Path) -> Agent:
+    # In memory, so that a busy disk cannot pass for a slow broker. No fault takes the server's power.
+    options = {"cap_add": _SERVER_CAPABILITIES, "tmpfs": {EXPORT: "mode=1777"}}
+    spec = ContainerSpec("nfs-server", image, program("server"), network, options=options)
+    return Agent(spec, {"version": int(version_of(layout.nfs)[0]), "lease": layout.nfs.lease}, scratch)
+
+
+def _plan(machine: Machine, peers: list[Machine], site: Site) -> NodePlan:
+    return NodePlan(
+        machine.name,
+        SHARED_NFS,
+        client=Address(machine.address, _CLIENT_PORT),
+        status=Address(machine.address, _STATUS_PORT),
+        private_folder=machine.folder,
+        data_folder=site.mount_point,
+        scheduler_folder=machine.folder / "scheduler" if site.layout.private_scheduler else None,
+        peers=tuple(Address(each.address, _CLIENT_PORT) for each in peers),
+        in_container=True,
+    )
+
+
+def _release_store_files(host: NfsHost) -> None:
+    """A node that still waits would go on to read the file's cover, and be blamed for what it found."""
+    doomed = host.running and host.machine.order("is_awaited")
+    if doomed:
+        host.kill()
+    host.machine.order("release")
+    if doomed:
+        raise HarnessError(f"{host.name} was still waiting for a file of the store, and had to be killed")

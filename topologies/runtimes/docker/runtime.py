@@ -1,0 +1,69 @@
+"""What the Docker runtime needs, and what its scenarios take turns on."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from onemaster.core.errors import HarnessError, SetupError
+from onemaster.topologies.contracts.driver import Driver
+from onemaster.topologies.contracts.runtime import Deployment, Layout, Volume
+from onemaster.topologies.contracts.topology import SHARED_NFS, Topology
+from onemaster.topologies.runtimes.docker.cluster.deployment import ContainerDeployment
+from onemaster.topologies.runtimes.docker.engine.connection import why_no_engine
+from onemaster.topologies.runtimes.docker.engine.network import Network
+from onemaster.topologies.runtimes.docker.engine.ownership import is_gone, remove_owned
+from onemaster.topologies.runtimes.docker.images.building import ensure_image, ensure_pulled
+from onemaster.topologies.runtimes.docker.needs import recipes_for
+from onemaster.topologies.runtimes.docker.network.testbed import Site
+from onemaster.topologies.runtimes.docker.nfs.deployment import NfsDeployment
+from onemaster.topologies.runtimes.docker.nfs.needs import why_no_nfs
+from onemaster.topologies.system.disk.faulty_disk import why_no_fuse
+
+
+class DockerRuntime:
+    name = "docker"
+
+    def __init__(self) -> None:
+        self._site: Site | None = None
+
+    def missing(self, topology: Topology, layout: Layout) -> str | None:
+        if no_engine := why_no_engine():
+            return no_engine
+        if topology is SHARED_NFS:
+            return why_no_nfs(layout)
+        if layout.volume is Volume.PLAIN:
+            return None
+        if os.geteuid():
+            return "needs FUSE, and the engine may not enter a user's mount: run as root, or --runtime=local"
+        return why_no_fuse()
+
+    def prepare(self, topology: Topology, driver: Driver, say: Callable[[str], None]) -> None:
+        software = driver.software()
+        try:
+            remove_owned(is_gone)
+            Network().close()  # only a network shows whether the engine's containers can be reached
+        except HarnessError as error:
+            raise SetupError(str(error)) from error
+        if software.image:
+            ensure_pulled(software.image, say)
+        for recipe in recipes_for(topology, software):
+            ensure_image(recipe, say)
+
+    def deploy(self, topology: Topology, driver: Driver, layout: Layout, folder: Path) -> Deployment:
+        if topology is SHARED_NFS:
+            return NfsDeployment(driver, layout, folder)
+        return ContainerDeployment(topology, driver, layout, folder, self._standing_site()).laid_out()
+
+    def close(self) -> None:
+        site, self._site = self._site, None
+        if site:
+            with suppress(HarnessError):  # the janitor removes what is left, and the verdicts stand
+                site.close()
+
+    def _standing_site(self) -> Site:
+        if self._site and not self._site.intact:
+            self.close()
+        if self._site is None:
+            self._site = Site()
+        return self._site

@@ -1,0 +1,1 @@
+"""This machine: its processes, relays and clocks, and the user's cache."""

@@ -1,0 +1,1 @@
+"""A FUSE layer that breaks as a disk does."""
