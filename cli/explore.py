@@ -14,7 +14,7 @@ from onemaster.fixtures.batches.exploring import Exploration, Failure
 from onemaster.fixtures.batches.subruns import claim_parent_folder
 from onemaster.fixtures.batches.trials import Trials
 from onemaster.fixtures.running.options import MAX_SEED, new_run_folder, parse_runtime, parse_scale
-from onemaster.fixtures.schedules.drawing import Deck
+from onemaster.fixtures.schedules.drawing import ScheduleGenerator
 from onemaster.reports.history.masking import mask, shown
 from onemaster.topologies.contracts.runtime import Layout, Volume
 from onemaster.topologies.contracts.topology import KEEP_ALIVE, LEASE_DB, TOPOLOGIES, Store
@@ -43,9 +43,9 @@ def run(arguments: argparse.Namespace) -> int:
     folder = arguments.run_dir or new_run_folder()
     trials = Trials(folder, suite_options(arguments), seed)
     try:
-        deck, gaps = _deck(arguments)
-        topology = deck.timings.topology.name
-        exploration = Exploration(deck, trials, folder, seed, _say)
+        generator, gaps = _generator(arguments)
+        topology = generator.timings.topology.name
+        exploration = Exploration(generator, trials, folder, seed, _say)
         claim_parent_folder(folder)
         _say(f"Exploring {topology} with --fault-seed={seed}, in {folder}")
         exploration.run(
@@ -78,7 +78,7 @@ def run(arguments: argparse.Namespace) -> int:
     return EXIT_CODES[verdict]
 
 
-def _deck(arguments: argparse.Namespace) -> tuple[Deck, list[str]]:
+def _generator(arguments: argparse.Namespace) -> tuple[ScheduleGenerator, list[str]]:
     """With the faults that it cannot draw here."""
     broker, runtime = chosen_broker(arguments), Runtimes(parse_runtime(arguments.runtime))
     topology = TOPOLOGIES[arguments.topology] if arguments.topology else (*broker.topologies, LEASE_DB)[0]
@@ -100,10 +100,10 @@ def _deck(arguments: argparse.Namespace) -> tuple[Deck, list[str]]:
     except SetupError as error:
         raise SetupError(f"--broker-set: {error}") from error
     timings = driver.timings(topology, {**driver.default_settings(topology, scale), **overrides}, scale)
-    deck = Deck(
+    generator = ScheduleGenerator(
         timings, hazards=arguments.hazards, fuse=not no_fuse, keep_alive_is_given=KEEP_ALIVE in overrides
     )
-    return deck, ["power loss", "disk faults"] if no_fuse else []
+    return generator, ["power loss", "disk faults"] if no_fuse else []
 
 
 def _say(news: str) -> None:

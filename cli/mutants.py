@@ -9,7 +9,7 @@ from pathlib import Path
 from onemaster.broker_ref.mutants import MUTANTS
 from onemaster.cli.outcome import INCONCLUSIVE, PASSED, VIOLATION, print_json, refuse
 from onemaster.core.errors import SetupError
-from onemaster.fixtures.batches.matrix import Quarry, Tally, hunt, out_of_reach
+from onemaster.fixtures.batches.matrix import MutantTarget, Tally, hunt, out_of_reach
 from onemaster.fixtures.running.options import MAX_REPEAT, RUNTIMES, new_run_folder
 
 _NAME_WIDTH = max(map(len, MUTANTS))
@@ -31,12 +31,12 @@ def run(arguments: argparse.Namespace) -> int:
     if not 1 <= arguments.repeat <= MAX_REPEAT:
         return refuse(f"--repeat: {arguments.repeat} is not a whole number from 1 to {MAX_REPEAT}")
     chosen = (MUTANTS[name] for name in dict.fromkeys(arguments.names or MUTANTS))
-    quarries = [Quarry(each.name, each.topology, each.requirement, each.check) for each in chosen]
+    targets = [MutantTarget(each.name, each.topology, each.requirement, each.check) for each in chosen]
     folder = arguments.run_dir or new_run_folder()
     options = [] if arguments.time_scale is None else [f"--time-scale={arguments.time_scale}"]
     options += [f"--runtime={arguments.runtime}"] if arguments.runtime else []
-    not_run = {each: tally for each in quarries if (tally := out_of_reach(each, arguments.runtime))}
-    hunted = hunt([each for each in quarries if each not in not_run], arguments.repeat, folder, options)
+    not_run = {each: tally for each in targets if (tally := out_of_reach(each, arguments.runtime))}
+    hunted = hunt([each for each in targets if each not in not_run], arguments.repeat, folder, options)
     tallies = []
     try:
         for tally in itertools.chain(hunted, not_run.values()):

@@ -15,7 +15,7 @@ from onemaster.topologies.runtimes.docker.engine.network import Network
 from onemaster.topologies.runtimes.docker.engine.ownership import is_gone, remove_owned
 from onemaster.topologies.runtimes.docker.images.building import ensure_image, ensure_pulled
 from onemaster.topologies.runtimes.docker.needs import recipes_for
-from onemaster.topologies.runtimes.docker.network.testbed import Site
+from onemaster.topologies.runtimes.docker.network.testbed import Testbed
 from onemaster.topologies.runtimes.docker.nfs.deployment import NfsDeployment
 from onemaster.topologies.runtimes.docker.nfs.needs import why_no_nfs
 from onemaster.topologies.system.disk.faulty_disk import why_no_fuse
@@ -25,7 +25,7 @@ class DockerRuntime:
     name = "docker"
 
     def __init__(self) -> None:
-        self._site: Site | None = None
+        self._testbed: Testbed | None = None
 
     def missing(self, topology: Topology, layout: Layout) -> str | None:
         if no_engine := why_no_engine():
@@ -53,17 +53,17 @@ class DockerRuntime:
     def deploy(self, topology: Topology, driver: Driver, layout: Layout, folder: Path) -> Deployment:
         if topology is SHARED_NFS:
             return NfsDeployment(driver, layout, folder)
-        return ContainerDeployment(topology, driver, layout, folder, self._standing_site()).laid_out()
+        return ContainerDeployment(topology, driver, layout, folder, self._standing_testbed()).laid_out()
 
     def close(self) -> None:
-        site, self._site = self._site, None
-        if site:
+        testbed, self._testbed = self._testbed, None
+        if testbed:
             with suppress(HarnessError):  # the janitor removes what is left, and the verdicts stand
-                site.close()
+                testbed.close()
 
-    def _standing_site(self) -> Site:
-        if self._site and not self._site.intact:
+    def _standing_testbed(self) -> Testbed:
+        if self._testbed and not self._testbed.intact:
             self.close()
-        if self._site is None:
-            self._site = Site()
-        return self._site
+        if self._testbed is None:
+            self._testbed = Testbed()
+        return self._testbed

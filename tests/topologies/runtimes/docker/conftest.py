@@ -3,7 +3,7 @@
 import pytest
 
 from onemaster.topologies.runtimes.docker.engine.connection import why_no_engine
-from onemaster.topologies.runtimes.docker.network.testbed import Site
+from onemaster.topologies.runtimes.docker.network.testbed import Testbed
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -13,7 +13,7 @@ def engine():
 
 
 @pytest.fixture(scope="session")
-def site():
-    site = Site()
-    yield site
-    site.close()
+def testbed():
+    testbed = Testbed()
+    yield testbed
+    testbed.close()

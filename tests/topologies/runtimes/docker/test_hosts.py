@@ -45,10 +45,12 @@ class Script:
 
 
 @pytest.fixture
-def deploy(site, tmp_path):
+def deploy(testbed, tmp_path):
     def deploy(line, software=None, layout=None):
         driver = Script(line, software or Software(Platform.SHELL))
-        deployment = ContainerDeployment(SHARED_FILE, driver, layout or Layout(), tmp_path, site).laid_out()
+        deployment = ContainerDeployment(
+            SHARED_FILE, driver, layout or Layout(), tmp_path, testbed
+        ).laid_out()
         stack.callback(deployment.close)
         return deployment
 

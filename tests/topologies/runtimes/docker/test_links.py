@@ -21,11 +21,11 @@ ONE_WAY = [Direction.OUTBOUND, Direction.INBOUND]
 
 
 class Wired:
-    def __init__(self, stack, site, kind=PacketLink):
+    def __init__(self, stack, testbed, kind=PacketLink):
         self.stack = stack
-        self.server = stack.enter_context(socket.create_server((site.gateway, 0)))
+        self.server = stack.enter_context(socket.create_server((testbed.gateway, 0)))
         self.server.settimeout(PATIENCE)
-        self.link = kind(site, "the link", Address(*self.server.getsockname()))
+        self.link = kind(testbed, "the link", Address(*self.server.getsockname()))
         stack.callback(self.link.close)
         self.near = stack.enter_context(socket.create_connection(self.link.address, PATIENCE))
         self.far = stack.enter_context(self.server.accept()[0])
@@ -43,9 +43,9 @@ class Wired:
 
 
 @pytest.fixture
-def wired(site):
+def wired(testbed):
     with ExitStack() as stack:
-        yield Wired(stack, site)
+        yield Wired(stack, testbed)
 
 
 def pieces(end, size):
@@ -104,12 +104,12 @@ def test_a_stall_holds_everything_and_then_passes_it_in_order(wired, direction):
 
 
 @pytest.mark.parametrize("direction", ONE_WAY)
-def test_a_stall_is_not_healed_while_tcp_still_waits_to_send_again(wired, site, direction):
+def test_a_stall_is_not_healed_while_tcp_still_waits_to_send_again(wired, testbed, direction):
     def backing_off():
         mine = {wired.link.address, Address(*wired.near.getsockname())}
         return [
             each
-            for each in site.connections({each.host for each in mine})
+            for each in testbed.connections({each.host for each in mine})
             if each.backing_off and {each.near, each.far} == mine
         ]
 
@@ -162,8 +162,8 @@ def test_a_connection_that_lost_a_reply_to_a_cut_is_reset_when_it_speaks(wired):
     wait_for("a reset", is_reset, PATIENCE)
 
 
-def test_a_fault_touches_no_other_link(wired, site):
-    other = Wired(wired.stack, site)
+def test_a_fault_touches_no_other_link(wired, testbed):
+    other = Wired(wired.stack, testbed)
     wired.link.impair(LinkFault.CUT)
     assert passes(other.near, other.far)
 
@@ -189,8 +189,8 @@ def test_replies_are_lost_after_an_allowance(wired):
     assert heard(wired.near) == "reset"
 
 
-def test_a_fault_that_nothing_met_is_an_error(wired, site):
-    unused = PacketLink(site, "the idle link", wired.link.address)
+def test_a_fault_that_nothing_met_is_an_error(wired, testbed):
+    unused = PacketLink(testbed, "the idle link", wired.link.address)
     wired.stack.callback(unused.close)
     with pytest.raises(HarnessError, match="never carried"):
         unused.impair(LinkFault.STALL)
@@ -204,8 +204,8 @@ def test_a_fault_that_nothing_met_is_an_error(wired, site):
         wired.link.heal()
 
 
-def test_toxiproxy_adds_latency_in_each_direction_until_the_heal(wired, site):
-    assert "2.11.0" in site.switchboard.container.execute("toxiproxy-server", "-version")
+def test_toxiproxy_adds_latency_in_each_direction_until_the_heal(wired, testbed):
+    assert "2.11.0" in testbed.switchboard.container.execute("toxiproxy-server", "-version")
     wired.link.delay(0.5)
     assert wired.round_trip() >= 0.99
     wired.link.heal()
@@ -236,8 +236,8 @@ def test_toxiproxy_resets_a_connection_that_speaks(wired):
         assert heard(fresh) == "reset"
 
 
-def test_a_change_that_toxiproxy_refuses_or_alters_is_an_error(wired, site):
-    toxiproxy, port = site.switchboard.toxiproxy, wired.link.address.port
+def test_a_change_that_toxiproxy_refuses_or_alters_is_an_error(wired, testbed):
+    toxiproxy, port = testbed.switchboard.toxiproxy, wired.link.address.port
     with pytest.raises(HarnessError, match="refused"):
         toxiproxy.add_toxic(port, toxics.Toxic("no-such-toxic", {}), Direction.BOTH)
     with pytest.raises(HarnessError, match="was asked for"):
@@ -246,15 +246,15 @@ def test_a_change_that_toxiproxy_refuses_or_alters_is_an_error(wired, site):
         toxiproxy.add_proxy(Address(wired.link.address.host, 8474), wired.link.address)
 
 
-def test_the_users_http_proxy_is_not_asked_for_toxiproxy(site, monkeypatch):
+def test_the_users_http_proxy_is_not_asked_for_toxiproxy(testbed, monkeypatch):
     monkeypatch.setenv("http_proxy", "http://127.0.0.1:1")
     monkeypatch.delenv("no_proxy", raising=False)
-    assert site.switchboard.toxiproxy.answers()
+    assert testbed.switchboard.toxiproxy.answers()
 
 
-def test_a_client_link_drops_a_marked_reply_and_is_partitioned_by_packets(site):
+def test_a_client_link_drops_a_marked_reply_and_is_partitioned_by_packets(testbed):
     with ExitStack() as stack:
-        wired = Wired(stack, site, ClientLink)
+        wired = Wired(stack, testbed, ClientLink)
         wired.link.impair(LinkFault.STALL)
         wired.near.sendall(b"x")
         assert heard(wired.far, MOMENT) is None

@@ -9,7 +9,7 @@ from onemaster.topologies.brokers.activemq.driver import settings as known
 from onemaster.topologies.brokers.activemq.driver import users_places
 from onemaster.topologies.brokers.activemq.driver.settings import KNOBS, NODE, Owner
 from onemaster.topologies.brokers.activemq.driver.users_database import carry_over
-from onemaster.topologies.brokers.activemq.lint.findings import Finding, Severity
+from onemaster.topologies.brokers.activemq.lint.findings import LintFinding, Severity
 from onemaster.topologies.brokers.activemq.lint.linter import lint
 from onemaster.topologies.brokers.activemq.xml.beans import Bean, Property
 from onemaster.topologies.brokers.activemq.xml.files import ConfigError, read_text
@@ -96,7 +96,7 @@ def import_files(files: Sequence[str], overridden: Settings) -> Imported:
     return Imported(first.topology, settings, tuple(dict.fromkeys(remarks)))
 
 
-def _refuse_what_a_run_would_hide(configs: Sequence[BrokerConfig], findings: Sequence[Finding]) -> None:
+def _refuse_what_a_run_would_hide(configs: Sequence[BrokerConfig], findings: Sequence[LintFinding]) -> None:
     embedded = {
         (config.file, database.line)
         for config in configs

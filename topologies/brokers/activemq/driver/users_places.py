@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from onemaster.topologies.brokers.activemq.driver.settings import SCHEDULER_PLACE
 from onemaster.topologies.brokers.activemq.lint import paths
-from onemaster.topologies.brokers.activemq.lint.findings import Finding
+from onemaster.topologies.brokers.activemq.lint.findings import LintFinding
 from onemaster.topologies.brokers.activemq.xml.model import BrokerConfig
 
 _SAY = f"--broker-set={SCHEDULER_PLACE}"
 
 
-def assumed_of_the_store(configs: Sequence[BrokerConfig], findings: Sequence[Finding]) -> Iterator[str]:
+def assumed_of_the_store(configs: Sequence[BrokerConfig], findings: Sequence[LintFinding]) -> Iterator[str]:
     for config in configs:
         store = config.store.value
         for directory in (*store.directories, *store.indexes):

@@ -54,7 +54,7 @@ class Rule:
 
 
 @dataclass(frozen=True)
-class Finding:
+class LintFinding:
     file: str
     line: int
     rule: str

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from onemaster.topologies.brokers.activemq.lint import leases, locks, mending, scheduler, storage
-from onemaster.topologies.brokers.activemq.lint.findings import Finding, Mistake, Node, Rule, Severity
+from onemaster.topologies.brokers.activemq.lint.findings import LintFinding, Mistake, Node, Rule, Severity
 from onemaster.topologies.brokers.activemq.xml.model import BrokerConfig, Doubt, Note, Undecided
 
 UNDECIDED = "undecided"
@@ -43,7 +43,7 @@ RULES = (
 
 @dataclass(frozen=True)
 class Report:
-    findings: list[Finding]
+    findings: list[LintFinding]
     notes: list[Note]
 
     @property
@@ -68,12 +68,12 @@ def lint(configs: Sequence[BrokerConfig]) -> Report:
     return Report(findings, report.notes)
 
 
-def _woken(mended: Sequence[BrokerConfig], before: list[Finding]) -> list[Finding]:
+def _woken(mended: Sequence[BrokerConfig], before: list[LintFinding]) -> list[LintFinding]:
     told = {(each.file, each.rule) for each in before}
     return [each for each in lint(mended).findings if (each.file, each.rule) not in told]
 
 
-def _completed(finding: Finding, woken: list[Finding], files_with_it: set[str]) -> Finding:
+def _completed(finding: LintFinding, woken: list[LintFinding], files_with_it: set[str]) -> LintFinding:
     needed = [each for each in woken if each.file == finding.file or each.file not in files_with_it]
     spans_files = any(each.file != finding.file for each in needed)
     steps = (f"In {each.file}: {each.fix}" if spans_files else each.fix for each in needed)
@@ -81,7 +81,7 @@ def _completed(finding: Finding, woken: list[Finding], files_with_it: set[str]) 
 
 
 def _judge(configs: Sequence[BrokerConfig]) -> Report:
-    findings: list[Finding] = []
+    findings: list[LintFinding] = []
     notes: list[Note] = []
     held_up: dict[Doubt, list[Rule]] = defaultdict(list)
     for position, config in enumerate(configs):
@@ -111,16 +111,16 @@ def _trials(rule: Rule, node: Node) -> list[Iterator[Mistake]]:
     return alone + [compare(node.config, peer) for compare in rule.comparisons for peer in node.earlier]
 
 
-def _finding(config: BrokerConfig, rule: Rule, mistake: Mistake) -> Finding:
+def _finding(config: BrokerConfig, rule: Rule, mistake: Mistake) -> LintFinding:
     requirement = mistake.requirement or rule.requirement
-    return Finding(
+    return LintFinding(
         config.file, mistake.line, rule.name, mistake.severity, requirement, mistake.message, mistake.fix
     )
 
 
-def _undecided(doubt: Doubt, rules: list[Rule]) -> Finding:
+def _undecided(doubt: Doubt, rules: list[Rule]) -> LintFinding:
     names = ", ".join(dict.fromkeys(rule.name for rule in rules))
     message = f"Not judged, because {doubt.reason}: {names}."
-    return Finding(
+    return LintFinding(
         doubt.file, doubt.line, UNDECIDED, Severity.INCONCLUSIVE, rules[0].requirement, message, doubt.fix
     )

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from onemaster.topologies.brokers.activemq.xml.beans import Bean, Property
 from onemaster.topologies.brokers.activemq.xml.engines import Engine, engine_of
 from onemaster.topologies.brokers.activemq.xml.model import Database, Setting, Undecided
-from onemaster.topologies.brokers.activemq.xml.settings import Settings, flag, joined
+from onemaster.topologies.brokers.activemq.xml.settings import Attributes, flag, joined
 
 Options = list[tuple[str, str]]
 
@@ -38,7 +38,7 @@ _IDLE_LIMIT = re.compile(
 _MILLISECONDS = {"ms": 1, "s": 1000, "min": 60_000, "h": 3_600_000}
 
 
-def read_database(settings: Settings, holder: Property) -> Database:
+def read_database(settings: Attributes, holder: Property) -> Database:
     layers: list[Bean] = []
     inner: Property | None = holder
     with suppress(Undecided):  # what is defined elsewhere shows nothing
@@ -68,7 +68,7 @@ def read_database(settings: Settings, holder: Property) -> Database:
     )
 
 
-def read_table(settings: Settings, owner: Bean, name: str, default: str) -> Setting[str]:
+def read_table(settings: Attributes, owner: Bean, name: str, default: str) -> Setting[str]:
     """A table's full name, by the `<statements>` of an adapter or a locker."""
 
     def full_name(statements: Bean) -> Setting[str]:
@@ -80,7 +80,7 @@ def read_table(settings: Settings, owner: Bean, name: str, default: str) -> Sett
     return content if isinstance(content, Setting) else Setting(name, table.line, content, text="${?}")
 
 
-def _options(settings: Settings, bean: Bean) -> Iterator[tuple[str, str]]:
+def _options(settings: Attributes, bean: Bean) -> Iterator[tuple[str, str]]:
     """Those that matter of its own properties, and of the ones that a pool hands to the driver."""
     for found in bean.properties:
         is_bundle = found.name.lower().endswith("properties")
@@ -90,7 +90,7 @@ def _options(settings: Settings, bean: Bean) -> Iterator[tuple[str, str]]:
                 yield from _pairs(re.split(r"[;\n]", filled)) if is_bundle else [(found.name, filled)]
 
 
-def _texts(settings: Settings, found: Property) -> Iterator[str]:
+def _texts(settings: Attributes, found: Property) -> Iterator[str]:
     if found.text:
         yield found.text
         return

@@ -19,7 +19,7 @@ from onemaster.topologies.brokers.activemq.xml.model import (
     StoreKind,
     Undecided,
 )
-from onemaster.topologies.brokers.activemq.xml.settings import Settings, below, flag, strict_flag
+from onemaster.topologies.brokers.activemq.xml.settings import Attributes, below, flag, strict_flag
 from onemaster.topologies.brokers.activemq.xml.stores import read_store
 from onemaster.topologies.brokers.activemq.xml.xml_tree import Element, parse
 
@@ -37,13 +37,13 @@ def parse_config(file: str, text: str, values: Mapping[str, str]) -> BrokerConfi
     return read_broker(*open_broker(file, text, values))
 
 
-def open_broker(file: str, text: str, values: Mapping[str, str]) -> tuple[Settings, Bean]:
+def open_broker(file: str, text: str, values: Mapping[str, str]) -> tuple[Attributes, Bean]:
     root = parse(file, text)
-    settings = Settings(file, root, values)
+    settings = Attributes(file, root, values)
     return settings, _the_broker(settings, root)
 
 
-def read_broker(settings: Settings, broker: Bean) -> BrokerConfig:
+def read_broker(settings: Attributes, broker: Bean) -> BrokerConfig:
     broker_flag = strict_flag if broker.is_tag else flag
     name = _name(settings, broker)
     data = settings.read(broker, "dataDirectory", str, "activemq-data", "dataDirectoryFile")
@@ -75,7 +75,7 @@ def read_broker(settings: Settings, broker: Bean) -> BrokerConfig:
     )
 
 
-def _the_broker(settings: Settings, root: Element) -> Bean:
+def _the_broker(settings: Attributes, root: Element) -> Bean:
     brokers = settings.beans.brokers()
     if len(brokers) > 1:
         cause = f"a second broker, after the one on line {brokers[0].line}: give each a file of its own"
@@ -100,7 +100,7 @@ def legal_name(name: str) -> str:
     return re.sub(r"[^a-zA-Z0-9._:-]", "_", name)
 
 
-def _name(settings: Settings, broker: Bean) -> Setting[str]:
+def _name(settings: Attributes, broker: Bean) -> Setting[str]:
     name = settings.read(broker, "brokerName", legal_name, DEFAULT_NAME)
     if not name.known:
         return name
@@ -112,7 +112,7 @@ def _name(settings: Settings, broker: Bean) -> Setting[str]:
     return replace(name, text=name.value)
 
 
-def _store(settings: Settings, broker: Bean, name: Setting[str], data: Setting[str]) -> Setting[Store]:
+def _store(settings: Attributes, broker: Bean, name: Setting[str], data: Setting[str]) -> Setting[Store]:
     own = Bean("kahaDB", broker.line)
     home = below(data, "directory", name, "KahaDB")
     return settings.part(
@@ -122,7 +122,7 @@ def _store(settings: Settings, broker: Bean, name: Setting[str], data: Setting[s
     )
 
 
-def _handler(settings: Settings, bean: Bean) -> Handler:
+def _handler(settings: Attributes, bean: Bean) -> Handler:
     if bean.kind not in _HANDLERS:
         raise settings.unknown(bean, "IO exception handler")
     kind = _HANDLERS[bean.kind]
@@ -137,7 +137,9 @@ def _handler(settings: Settings, bean: Bean) -> Handler:
     )
 
 
-def _scheduler(settings: Settings, broker: Bean, enabled: Setting[bool], default: Setting[str]) -> Scheduler:
+def _scheduler(
+    settings: Attributes, broker: Bean, enabled: Setting[bool], default: Setting[str]
+) -> Scheduler:
     def of_store(store: Bean) -> Scheduler:
         if store.kind == "inMemoryJobSchedulerStore":
             return Scheduler(enabled, replace(default, line=store.line), in_memory=True)
@@ -157,7 +159,7 @@ def _scheduler(settings: Settings, broker: Bean, enabled: Setting[bool], default
     return Scheduler(enabled, directory if directory.given else replace(default, line=enabled.line))
 
 
-def _replication(settings: Settings, broker: Bean) -> Replication | None:
+def _replication(settings: Attributes, broker: Bean) -> Replication | None:
     places = [(found.name, found.line)] if (found := broker.last("masterConnectorURI")) else []
     if services := broker.last("services"):
         for element in services.elements or (None,):

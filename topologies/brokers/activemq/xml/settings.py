@@ -45,7 +45,7 @@ def strict_flag(text: str) -> bool:
     return text.lower() == "true"
 
 
-class Settings:
+class Attributes:
     """Reads the settings of one file, and keeps notes of what it assumed."""
 
     def __init__(self, file: str, root: Element, values: Mapping[str, str]) -> None:

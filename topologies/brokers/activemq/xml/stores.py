@@ -16,7 +16,7 @@ from onemaster.topologies.brokers.activemq.xml.model import (
     Store,
     StoreKind,
 )
-from onemaster.topologies.brokers.activemq.xml.settings import Settings, flag, number
+from onemaster.topologies.brokers.activemq.xml.settings import Attributes, flag, number
 from onemaster.topologies.contracts.topology import KEEP_ALIVE, LOCK_INTERVAL
 
 MAX_INNER_STORES = 500
@@ -34,7 +34,7 @@ _LOCKERS = {
 
 
 def read_store(
-    settings: Settings, adapter: Bean, broker_name: Setting[str], home: Setting[str] | None
+    settings: Attributes, adapter: Bean, broker_name: Setting[str], home: Setting[str] | None
 ) -> Store:
     """`home` is where the broker puts the store that it makes for itself when the file has none."""
     if adapter.kind == "memoryPersistenceAdapter":
@@ -53,7 +53,7 @@ def read_store(
     return Store(StoreKind.JDBC, adapter.line, locking, database=database, table=table)
 
 
-def _multiple(settings: Settings, adapter: Bean, broker_name: Setting[str], locking: Locking) -> Store:
+def _multiple(settings: Attributes, adapter: Bean, broker_name: Setting[str], locking: Locking) -> Store:
     holder = adapter.last("filteredPersistenceAdapters")
     entries = settings.beans.members(holder) if holder else []
     if len(entries) > MAX_INNER_STORES:
@@ -96,7 +96,7 @@ def _multiple(settings: Settings, adapter: Bean, broker_name: Setting[str], lock
     )
 
 
-def _locks_at_start(settings: Settings, entry: Bean, journal: Bean) -> bool:
+def _locks_at_start(settings: Attributes, entry: Bean, journal: Bean) -> bool:
     """A store for each destination may open only when first used, too late to keep a slave out."""
     per_destination = settings.read(entry, "perDestination", flag, False)
     return not per_destination.value and not _is_off(settings.read(journal, "useLock", flag, True))
@@ -106,16 +106,16 @@ def _is_off(setting: Setting[bool]) -> bool:
     return setting.known and not setting.value
 
 
-def _directory(settings: Settings, adapter: Bean) -> Setting[str]:
+def _directory(settings: Attributes, adapter: Bean) -> Setting[str]:
     return settings.read(adapter, "directory", str, _DEFAULT_DIRECTORIES[adapter.kind])
 
 
-def _index(settings: Settings, journal: Bean) -> tuple[Setting[str], ...]:
+def _index(settings: Attributes, journal: Bean) -> tuple[Setting[str], ...]:
     directory = settings.read(journal, "indexDirectory", str, "")
     return (directory,) if directory.given else ()
 
 
-def _database(settings: Settings, source: Property | None, adapter: Bean) -> Database:
+def _database(settings: Attributes, source: Property | None, adapter: Bean) -> Database:
     if source is None:  # the broker then starts a Derby of its own
         return Database(adapter.line, embedded=True)
     database = read_database(settings, source)
@@ -129,7 +129,7 @@ def _database(settings: Settings, source: Property | None, adapter: Bean) -> Dat
     return database
 
 
-def _syncs(settings: Settings, journal: Bean) -> Setting[bool]:
+def _syncs(settings: Attributes, journal: Bean) -> Setting[bool]:
     found = journal.last("journalDiskSyncStrategy", "enableJournalDiskSyncs")
     if found and found.name == "enableJournalDiskSyncs":
         return settings.convert(found, flag)
@@ -143,7 +143,7 @@ def _always(strategy: str) -> bool:
 
 
 def _locking(
-    settings: Settings, adapter: Bean, broker_name: Setting[str], directory: Setting[str]
+    settings: Attributes, adapter: Bean, broker_name: Setting[str], directory: Setting[str]
 ) -> Locking:
     is_jdbc = adapter.kind == _JDBC
     default_locker = Bean("database-locker" if is_jdbc else "shared-file-locker", adapter.line)
@@ -161,7 +161,7 @@ def _locking(
 
 
 def _locker(
-    settings: Settings, locker: Bean, adapter: Bean, broker_name: Setting[str], directory: Setting[str]
+    settings: Attributes, locker: Bean, adapter: Bean, broker_name: Setting[str], directory: Setting[str]
 ) -> Locker:
     if locker.kind not in _LOCKERS:
         raise settings.unknown(locker, "locker")
@@ -202,7 +202,7 @@ def _locker(
 
 
 def _lock_database(
-    settings: Settings, locker: Bean, adapter: Bean
+    settings: Attributes, locker: Bean, adapter: Bean
 ) -> tuple[Database | None, tuple[Misorder, ...]]:
     if _LOCKERS[locker.kind] is LockKind.FILE:
         return None, ()

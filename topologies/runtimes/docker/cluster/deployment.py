@@ -1,4 +1,4 @@
-"""One scenario's cluster, as containers on a site."""
+"""One scenario's cluster, as containers on a testbed."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -12,24 +12,26 @@ from onemaster.topologies.runtimes.common.arrangement import Arrangement
 from onemaster.topologies.runtimes.common.database import StoreLink
 from onemaster.topologies.runtimes.docker.cluster.host import ContainerHost
 from onemaster.topologies.runtimes.docker.network.link import PacketLink
-from onemaster.topologies.runtimes.docker.network.testbed import Site
+from onemaster.topologies.runtimes.docker.network.testbed import Testbed
 
 
 class ContainerDeployment(Arrangement):
-    def __init__(self, topology: Topology, driver: Driver, layout: Layout, logs: Path, site: Site) -> None:
+    def __init__(
+        self, topology: Topology, driver: Driver, layout: Layout, logs: Path, testbed: Testbed
+    ) -> None:
         super().__init__(topology, driver, layout, logs)
-        self._site = site
+        self._testbed = testbed
 
     def _new_address(self, node: str) -> Address:
-        return Address(self._site.seat(node).address, self._site.new_port())
+        return Address(self._testbed.seat(node).address, self._testbed.new_port())
 
     def _new_link(self, name: str, upstream: Address) -> StoreLink:
-        return PacketLink(self._site, name, upstream)
+        return PacketLink(self._testbed, name, upstream)
 
     def _new_host(self, plan: NodePlan, store_link: StoreLink | None) -> Host:
         log = self._logs / f"{plan.name}.log"
         host = ContainerHost(
-            self._site,
+            self._testbed,
             replace(plan, in_container=True),
             self._driver,
             log,
@@ -40,7 +42,7 @@ class ContainerDeployment(Arrangement):
         return host
 
     def _standing_server(self) -> SqlServer:
-        return self._site.standing_server()
+        return self._testbed.standing_server()
 
     def _new_server(self, password: str | None, server_id: int) -> SqlServer:
-        return self._site.new_server(f"database-{server_id}", password, server_id)
+        return self._testbed.new_server(f"database-{server_id}", password, server_id)

@@ -13,13 +13,13 @@ from onemaster.topologies.runtimes.docker.cluster import clock
 from onemaster.topologies.runtimes.docker.engine.container import Container, ContainerSpec, this_user
 from onemaster.topologies.runtimes.docker.images.software import environment_of, folders_of, image_of
 from onemaster.topologies.runtimes.docker.network.client_link import ClientLink
-from onemaster.topologies.runtimes.docker.network.testbed import Site
+from onemaster.topologies.runtimes.docker.network.testbed import Testbed
 
 
 class ContainerHost:
     def __init__(
         self,
-        site: Site,
+        testbed: Testbed,
         plan: NodePlan,
         driver: Driver,
         log: Path,
@@ -31,12 +31,12 @@ class ContainerHost:
         self.address = plan.client
         self.store_link = store_link
         self._store_starved_seconds = store_starved_seconds
-        self._seat = site.seat(plan.name)
+        self._seat = testbed.seat(plan.name)
         self._driver = driver
         self._log = log
         self._starts: list[Future[Container]] = []
         self._starter = ThreadPoolExecutor(1, f"starter of {plan.name}")
-        self.client_link = ClientLink(site, f"{plan.name}'s client link", plan.client)
+        self.client_link = ClientLink(testbed, f"{plan.name}'s client link", plan.client)
 
     @property
     def running(self) -> bool:

@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 from onemaster.topologies.contracts.ports import Address
 from onemaster.topologies.runtimes.docker.network.link import PacketLink
-from onemaster.topologies.runtimes.docker.network.testbed import Site
+from onemaster.topologies.runtimes.docker.network.testbed import Testbed
 from onemaster.topologies.system.relay import Relay
 
 
 class ClientLink:
     """Neither nftables nor Toxiproxy can read a stream, which is all that the relay is here for."""
 
-    def __init__(self, site: Site, name: str, upstream: Address) -> None:
-        self._packets = PacketLink(site, name, upstream)
+    def __init__(self, testbed: Testbed, name: str, upstream: Address) -> None:
+        self._packets = PacketLink(testbed, name, upstream)
         self._relay = Relay(name, self._packets.address)
         self.address = self._relay.address
         self.impair = self._packets.impair

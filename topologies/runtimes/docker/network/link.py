@@ -11,7 +11,7 @@ from onemaster.topologies.contracts.ports import Address, accepts_connections
 from onemaster.topologies.contracts.runtime import Direction, LinkFault
 from onemaster.topologies.runtimes.docker.network import toxiproxy_api as toxics
 from onemaster.topologies.runtimes.docker.network.packet_filter import PacketFilter, Readings
-from onemaster.topologies.runtimes.docker.network.testbed import Site
+from onemaster.topologies.runtimes.docker.network.testbed import Testbed
 
 _PATIENCE_SECONDS = 30.0
 
@@ -31,11 +31,11 @@ class _State:
 
 
 class PacketLink:
-    def __init__(self, site: Site, name: str, upstream: Address) -> None:
-        self._site = site
-        self._board = site.switchboard
+    def __init__(self, testbed: Testbed, name: str, upstream: Address) -> None:
+        self._testbed = testbed
+        self._board = testbed.switchboard
         self._name = name
-        self._port = site.new_port()
+        self._port = testbed.new_port()
         self.address = Address(self._board.container.address, self._port)
         self._filter = PacketFilter(self._board.console, self._port)
         self._board.toxiproxy.add_proxy(self.address, upstream)
@@ -133,7 +133,7 @@ class PacketLink:
         def backing_off() -> list[str]:
             return [
                 f"{each.near} to {each.far}"
-                for each in self._site.connections({each.host for each in (self.address, *peers)})
+                for each in self._testbed.connections({each.host for each in (self.address, *peers)})
                 if each.backing_off
                 and self.address in (each.near, each.far)
                 and peers & {each.near, each.far}
@@ -147,7 +147,7 @@ class PacketLink:
         with socket.socket() as probe:
             probe.setblocking(False)
             probe.connect_ex(self.address)
-            self._state.probe = me = Address(self._site.gateway, probe.getsockname()[1])
+            self._state.probe = me = Address(self._testbed.gateway, probe.getsockname()[1])
             what = f"the {fault} of {self._name} to stop a packet"
             wait_for(what, lambda: me in self._filter.read().met, _PATIENCE_SECONDS)
 

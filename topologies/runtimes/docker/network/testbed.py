@@ -18,7 +18,7 @@ from onemaster.topologies.runtimes.docker.network.switchboard import Switchboard
 _PORTS = range(20000, 30000)  # below those that the kernel gives to outgoing connections
 
 
-class Site:
+class Testbed:
     def __init__(self) -> None:
         self._seats: dict[str, Container] = {}
         self._ports = itertools.cycle(_PORTS)

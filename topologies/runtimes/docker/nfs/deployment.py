@@ -18,7 +18,7 @@ from onemaster.topologies.runtimes.docker.images.building import ensure_image
 from onemaster.topologies.runtimes.docker.nfs.agent import Agent, program
 from onemaster.topologies.runtimes.docker.nfs.host import NfsHost
 from onemaster.topologies.runtimes.docker.nfs.inside.places import EXPORT
-from onemaster.topologies.runtimes.docker.nfs.machine import Machine, Site
+from onemaster.topologies.runtimes.docker.nfs.machine import Machine, NfsPlan
 from onemaster.topologies.runtimes.docker.nfs.mount_options import version_of
 from onemaster.topologies.runtimes.docker.nfs.needs import nfs_recipe
 from onemaster.topologies.runtimes.docker.nfs.volume import ExportedVolume
@@ -44,9 +44,11 @@ class NfsDeployment:
             image = ensure_image(nfs_recipe(driver.software()))
             server = _launch_server(image, network, layout, scratch)
             self._cleanup.callback(server.close, logs / "nfs-server.log")
-            site = Site(image, network, server.container.address, driver.software(), layout, scratch, logs)
-            self._lock = driver.lock_file(site.mount_point)
-            self._add_hosts(site, server)
+            nfs_plan = NfsPlan(
+                image, network, server.container.address, driver.software(), layout, scratch, logs
+            )
+            self._lock = driver.lock_file(nfs_plan.mount_point)
+            self._add_hosts(nfs_plan, server)
             self._cleanup = self._cleanup.pop_all()
         self.hosts: list[Host] = list(self._hosts.values())
         self.disk = ExportedVolume(server, self._hosts)
@@ -74,19 +76,19 @@ class NfsDeployment:
     def close(self) -> None:
         self._cleanup.close()
 
-    def _add_hosts(self, site: Site, server: Agent) -> None:
-        site.mount_point.mkdir()
-        subnet, machines = IPv4Network(site.network.subnet), []
-        for number, name in enumerate(node_names(site.layout), 1):
+    def _add_hosts(self, nfs_plan: NfsPlan, server: Agent) -> None:
+        nfs_plan.mount_point.mkdir()
+        subnet, machines = IPv4Network(nfs_plan.network.subnet), []
+        for number, name in enumerate(node_names(nfs_plan.layout), 1):
             # Docker gives out addresses from the other end.
             interface = IPv4Interface((subnet[-1 - number], subnet.prefixlen))
-            machines.append(Machine(name, interface, site))
+            machines.append(Machine(name, interface, nfs_plan))
             self._cleanup.callback(machines[-1].close)
-        server.await_ready(site.server)
+        server.await_ready(nfs_plan.server)
         server.order("start")
         for machine in machines:
-            peers = [each for each in machines if each is not machine and site.layout.network_connectors]
-            host = NfsHost(_plan(machine, peers, site), self._driver, machine, server)
+            peers = [each for each in machines if each is not machine and nfs_plan.layout.network_connectors]
+            host = NfsHost(_plan(machine, peers, nfs_plan), self._driver, machine, server)
             self._cleanup.callback(host.client_link.close)
             self._hosts[host.name] = host
         for machine in machines:
@@ -100,15 +102,15 @@ def _launch_server(image: str, network: Network, layout: Layout, scratch: Path) 
     return Agent(spec, {"version": int(version_of(layout.nfs)[0]), "lease": layout.nfs.lease}, scratch)
 
 
-def _plan(machine: Machine, peers: list[Machine], site: Site) -> NodePlan:
+def _plan(machine: Machine, peers: list[Machine], nfs_plan: NfsPlan) -> NodePlan:
     return NodePlan(
         machine.name,
         SHARED_NFS,
         client=Address(machine.address, _CLIENT_PORT),
         status=Address(machine.address, _STATUS_PORT),
         private_folder=machine.folder,
-        data_folder=site.mount_point,
-        scheduler_folder=machine.folder / "scheduler" if site.layout.private_scheduler else None,
+        data_folder=nfs_plan.mount_point,
+        scheduler_folder=machine.folder / "scheduler" if nfs_plan.layout.private_scheduler else None,
         peers=tuple(Address(each.address, _CLIENT_PORT) for each in peers),
         in_container=True,
     )

@@ -22,7 +22,7 @@ _MEGABYTES = {Platform.PYTHON: 512, Platform.JAVA: 1536, Platform.SHELL: 1024}
 
 
 @dataclass(frozen=True)
-class Site:
+class NfsPlan:
     """What the machines of one scenario have in common."""
 
     image: str
@@ -39,35 +39,35 @@ class Site:
 
 
 class Machine:
-    def __init__(self, name: str, interface: IPv4Interface, site: Site) -> None:
+    def __init__(self, name: str, interface: IPv4Interface, nfs_plan: NfsPlan) -> None:
         """Begins to boot it. The guest has an address of its own, which a restart cannot change."""
         self.name = name
         self.address = str(interface.ip)
-        self.folder = site.scratch / name
-        self.broker_log = site.logs / f"{name}.log"
+        self.folder = nfs_plan.scratch / name
+        self.broker_log = nfs_plan.logs / f"{name}.log"
         self.exit_file = self.folder / "exit-code"
-        self._site = site
-        self._log = site.logs / f"{name}-host.log"
+        self._nfs_plan = nfs_plan
+        self._log = nfs_plan.logs / f"{name}-host.log"
         self.folder.mkdir()
         self.broker_log.touch()
-        megabytes = _MEGABYTES[site.software.platform]
+        megabytes = _MEGABYTES[nfs_plan.software.platform]
         settings = {
             "name": name,
             "address": str(interface),
             "mac": f"02:00:{interface.ip.packed.hex(':')}",
             "megabytes": megabytes,
             "owner": [os.geteuid(), os.getegid()],
-            "server": site.server,
-            "folder": str(site.mount_point),
+            "server": nfs_plan.server,
+            "folder": str(nfs_plan.mount_point),
             "exit_file": str(self.exit_file),
         }
         spec = ContainerSpec(
             name,
-            site.image,
+            nfs_plan.image,
             program("machine"),
-            site.network,
-            writable=[self.folder, site.mount_point],
-            read_only=folders_of(site.software),
+            nfs_plan.network,
+            writable=[self.folder, nfs_plan.mount_point],
+            read_only=folders_of(nfs_plan.software),
             options={
                 "cap_add": ["NET_ADMIN"],
                 "devices": [TUN],
@@ -75,7 +75,7 @@ class Machine:
                 "mounts": [bind(self.broker_log.resolve(), BROKER_LOG, writable=True)],
             },
         )
-        self._agent = Agent(spec, settings, site.scratch)
+        self._agent = Agent(spec, settings, nfs_plan.scratch)
         self.container = self._agent.container
 
     @property
@@ -84,7 +84,7 @@ class Machine:
 
     def finish_booting(self) -> None:
         self._agent.await_ready(self.address)
-        layout = self._site.layout
+        layout = self._nfs_plan.layout
         options, version = options_for(layout), version_of(layout.nfs)
         lasting_folder = str(self.folder / "statd") if version == "3" else None
         try:
