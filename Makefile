@@ -15,7 +15,7 @@ conformance-docker: .venv/suite.installed
 	$(WITH_ENGINE) $(BIN)/pytest suites/ --runtime=docker $(if $(findstring --topology,$(ARGS))$(NAMES_ITS_TOPOLOGY),,--topology=lease-db) $(ARGS)
 
 test-docker: .venv/dev.installed
-	$(WITH_ENGINE) --all-images $(BIN)/pytest tests/docker $(ARGS)
+	$(WITH_ENGINE) --all-images $(BIN)/pytest tests/topologies/runtimes/docker $(ARGS)
 
 # Two files at a time, since most tests wait on processes. ARGS=-n0 runs them in one, as --pdb needs.
 test: .venv/dev.installed

@@ -40,9 +40,8 @@ from mutation_figure import HARMLESS, INCONCLUSIVE, SURVIVED, figure, one_line, 
 from mutation_sites import Mutation, mutations_in, target_files
 from mutation_trials import BROKER, Trial, take_snapshot
 
-from onemaster.core.errors import HarnessError
-from onemaster.reports.verdicts.folders import ReportError, read_document, replace_file
-from onemaster.reports.verdicts.toml_files import TomlError
+from onemaster.core.errors import HarnessError, SetupError
+from onemaster.reports.verdicts.folders import read_document, replace_file
 
 FORMAT = 1
 LABELS = Path(__file__).with_name("mutation_labels.toml")
@@ -150,7 +149,7 @@ def _rerun(draw: Draw, arguments: argparse.Namespace) -> None:
         harmful = (id for id in draw.records if labels.get(id) not in HARMLESS)
         named = {id for id in harmful if draw.records[id]["outcome"] == word} | ({word} & draw.records.keys())
         if not named:
-            raise ReportError(f"no mutant of seed {draw.seed} has the id or the outcome {word!r}")
+            raise SetupError(f"no mutant of seed {draw.seed} has the id or the outcome {word!r}")
         ids |= named
     chosen = [each for each in draw.mutations() if each.id in ids]
     _try_all(draw, _coverage(draw, None), chosen, arguments.cap, arguments.jobs)
@@ -158,7 +157,7 @@ def _rerun(draw: Draw, arguments: argparse.Namespace) -> None:
 
 def _show(draw: Draw, arguments: argparse.Namespace) -> None:
     if not draw.records:
-        raise ReportError(f"{draw.folder} holds no mutant of seed {draw.seed}")
+        raise SetupError(f"{draw.folder} holds no mutant of seed {draw.seed}")
     labels = _labels(arguments)
     for record in sorted(draw.records.values(), key=lambda each: (each["file"], each["line"])):
         if arguments.all or (record["outcome"] in (SURVIVED, INCONCLUSIVE) and record["id"] not in labels):
@@ -195,7 +194,7 @@ def main() -> int:
         labels = _labels(arguments)
         draw = Draw(arguments.folder, arguments.seed)
         arguments.action(draw, arguments)
-    except (HarnessError, ReportError, TomlError) as error:
+    except (HarnessError, SetupError) as error:
         print(f"mutation: {error}", file=sys.stderr)
         return 2
     print(*figure(list(draw.records.values()), labels), sep="\n")

@@ -7,7 +7,8 @@ from typing import Any
 
 from mutation_plugin import CANNOT_SERVE
 
-from onemaster.reports.verdicts.toml_files import TomlError, read_toml
+from onemaster.core.errors import SetupError
+from onemaster.core.text import read_toml
 
 FAILED, INCONCLUSIVE, SURVIVED = "failed", "inconclusive", "survived"
 HOLE = "hole"
@@ -30,7 +31,7 @@ def read_labels(path: Path) -> dict[str, str]:
     entries = read_toml(path, _LABELS_FORMAT)
     for id, entry in entries.items():
         if not (isinstance(entry, dict) and entry.get("label") in (*HARMLESS, HOLE) and entry.get("reason")):
-            raise TomlError(f"{path}: {id} needs a reason, and a label: {', '.join(HARMLESS)} or {HOLE}")
+            raise SetupError(f"{path}: {id} needs a reason, and a label: {', '.join(HARMLESS)} or {HOLE}")
     return {id: entry["label"] for id, entry in entries.items()}
 
 

@@ -2,7 +2,6 @@
 
 import math
 import os
-import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,9 +9,10 @@ from typing import Any, NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from onemaster.broker_ref.errors import Refusal
+from onemaster.core.errors import SetupError
+from onemaster.core.text import read_toml
 
 _MIB = 1024 * 1024
-_MAX_CONFIG_BYTES = _MIB
 _MAX_NUMBER = 2**31 - 1
 
 
@@ -206,18 +206,9 @@ SETTING_NAMES = tuple(_SETTINGS)
 
 def read_config(path: Path) -> dict[str, object]:
     try:
-        with path.open("rb") as file:
-            raw = file.read(_MAX_CONFIG_BYTES + 1)
-        if len(raw) > _MAX_CONFIG_BYTES:
-            raise Refusal(f"{path} is over the limit of {_MAX_CONFIG_BYTES} bytes for a config file")
-        return tomllib.loads(raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
-    except OSError as error:
-        raise Refusal(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise Refusal(f"{path} is not UTF-8, at line {line}: save it as UTF-8") from None
-    except (ValueError, RecursionError) as error:
-        raise Refusal(f"{path} is not valid TOML: {error}") from None
+        return read_toml(path)
+    except SetupError as error:
+        raise Refusal(str(error)) from None
 
 
 def parse_settings(given: Mapping[str, object]) -> Settings:

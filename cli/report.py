@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 from rich.text import Text
 
 from onemaster.cli.outcome import EXIT_CODES, print_json, refuse
+from onemaster.core.errors import SetupError
 from onemaster.reports.history.masking import shown
 from onemaster.reports.render import overview, terminal
 from onemaster.reports.render.comparison import StoredRun, compare_runs
 from onemaster.reports.render.html import publishing
 from onemaster.reports.render.html.audit import AUDIT_FILE, read_audit
-from onemaster.reports.verdicts.folders import ReportError
 from onemaster.reports.verdicts.results import RESULTS_FILE
 from onemaster.reports.verdicts.stored_results import read_results
 
@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
             made = _compare(folders, out)
         else:
             made = (_draw_run if os.path.lexists(folders[0] / RESULTS_FILE) else _draw_audit)(folders[0], out)
-    except ReportError as error:
+    except SetupError as error:
         return refuse(shown(error))
     if arguments.json:
         print_json({**made.fields, "page": str(made.page)})
@@ -64,11 +64,11 @@ def run(arguments: argparse.Namespace) -> int:
 def _folder(path: Path) -> Path:
     folder = path.parent if path.name in (RESULTS_FILE, AUDIT_FILE) and not os.path.isdir(path) else path
     if not os.path.isdir(folder):
-        raise ReportError(f"{path} is not a folder. Name a run folder, such as one below runs/")
+        raise SetupError(f"{path} is not a folder. Name a run folder, such as one below runs/")
     if not any(os.path.lexists(folder / name) for name in (RESULTS_FILE, AUDIT_FILE)):
         below = sorted(each.parent for each in folder.glob(f"*/{RESULTS_FILE}"))
         hint = f" Did you mean {below[-1]}?" if below else ""
-        raise ReportError(f"{folder} holds neither a run's {RESULTS_FILE} nor an audit's {AUDIT_FILE}.{hint}")
+        raise SetupError(f"{folder} holds neither a run's {RESULTS_FILE} nor an audit's {AUDIT_FILE}.{hint}")
     return folder
 
 
@@ -93,9 +93,9 @@ def _draw_audit(folder: Path, out: Path) -> _Made:
 
 def _compare(folders: Sequence[Path], out: Path) -> _Made:
     if len(folders) > len(_LABELS):
-        raise ReportError(f"{len(folders)} runs are too many: compare at most {len(_LABELS)}")
+        raise SetupError(f"{len(folders)} runs are too many: compare at most {len(_LABELS)}")
     if any(os.path.samefile(folders[0], each) for each in folders[1:]):
-        raise ReportError(f"{folders[0]} is named twice, and a run cannot differ from itself")
+        raise SetupError(f"{folders[0]} is named twice, and a run cannot differ from itself")
     runs = [StoredRun(label, each, read_results(each)) for label, each in zip(_LABELS, folders, strict=False)]
     comparison = compare_runs(runs)
     comparison.doubts.extend(

@@ -1,6 +1,6 @@
 """The checks: pure functions from a history to findings. docs/checks.md says what each proves."""
 
-from onemaster.reports.checks.check import Check
+from onemaster.core.plugins import Registry
 from onemaster.reports.checks.dead_letters import dead_letters
 from onemaster.reports.checks.lifecycle import exits, names_unsafe_settings
 from onemaster.reports.checks.mastership import single_claim, single_master
@@ -48,9 +48,9 @@ __all__ = [
     "withholds_receipts",
 ]
 
-CHECKS: dict[str, Check] = {
-    check.name: check
-    for check in (
+CHECKS = Registry(
+    "checks",
+    lambda: (
         single_master,
         no_loss,
         no_duplicates,
@@ -71,5 +71,5 @@ CHECKS: dict[str, Check] = {
         single_claim,
         exits,
         names_unsafe_settings,
-    )
-}
+    ),
+)

@@ -35,6 +35,8 @@ class Check:
     guarantee: str
     examine: Callable[[Evidence], Outcome]
     only_when_claimed: bool = False
+    only_where_guaranteed: bool = False
+    """It is a promise of some topologies. On the others it is never applied, whatever a scenario claims."""
 
 
 @dataclass(frozen=True)
@@ -59,9 +61,15 @@ class Finding:
 
 
 def check(
-    guarantee: str, *, only_when_claimed: bool = False
+    guarantee: str,
+    *,
+    name: str | None = None,
+    only_when_claimed: bool = False,
+    only_where_guaranteed: bool = False,
 ) -> Callable[[Callable[[Evidence], Outcome]], Check]:
-    return lambda examine: Check(examine.__name__, guarantee, examine, only_when_claimed)
+    return lambda examine: Check(
+        name or examine.__name__, guarantee, examine, only_when_claimed, only_where_guaranteed
+    )
 
 
 def seconds(microseconds: int) -> str:

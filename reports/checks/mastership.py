@@ -76,7 +76,7 @@ def _per_pair(found: Iterable[_Interleaving]) -> list[_Interleaving]:
     return sorted(chain(*stretches.values()), key=lambda each: each.intruder.ts)
 
 
-@check("There are never two masters")
+@check("There are never two masters", only_where_guaranteed=True)
 def single_master(evidence: Evidence) -> Outcome:
     # A node that steps down closes its connections, so one connection is one tenure.
     connections = defaultdict(list)

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from onemaster.core.text import READ_ERRORS, open_text
+from onemaster.core.text import READ_ERRORS, open_text, unreadable
 from onemaster.reports.history import spelling
 from onemaster.reports.history.events import HISTORY_FORMAT, TEXT_FIELDS, Event
 
@@ -53,7 +53,7 @@ def read_history(*paths: Path) -> History:
         try:
             _read_file(file, history)
         except READ_ERRORS as error:
-            raise HistoryError(f"cannot read {file}: {getattr(error, 'strerror', None) or error}") from error
+            raise HistoryError(unreadable(file, error)) from error
     history.events.sort(key=lambda event: event.ts)
     return history
 

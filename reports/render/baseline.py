@@ -8,10 +8,10 @@ from pathlib import Path
 
 import tomli_w
 
+from onemaster.core.errors import SetupError
 from onemaster.reports.history.masking import shown
 from onemaster.reports.render.overview import in_order, subject
 from onemaster.reports.verdicts.expectations import EXPECTATIONS_FORMAT, Expectation
-from onemaster.reports.verdicts.folders import ReportError
 from onemaster.reports.verdicts.results import RunResults, ScenarioResult
 
 # A wrong `always` turns the gate red on a lucky run, so one or two failures are not grounds for it.
@@ -21,21 +21,21 @@ RUNS_FOR_ALWAYS = 5
 def check_destination(path: Path, run_folder: Path) -> None:
     """The run folder is yet to be made, and may hold it."""
     if os.path.lexists(path):
-        raise ReportError(f"{path} exists, and is never written over. Name a new file, or remove it")
+        raise SetupError(f"{path} exists, and is never written over. Name a new file, or remove it")
     writable = os.path.isdir(path.parent) and os.access(path.parent, os.W_OK | os.X_OK)
     if not writable and path.parent != run_folder:
-        raise ReportError(f"cannot write {path}: {path.parent} is not a writable folder")
+        raise SetupError(f"cannot write {path}: {path.parent} is not a writable folder")
 
 
 def baseline(results: RunResults, in_force: Sequence[Expectation]) -> list[Expectation]:
     """The entries in force that the run does not contradict, and one for each other violation."""
     if not results.whole:
-        raise ReportError("the run did not finish")
+        raise SetupError("the run did not finish")
     judged = [each for each in sorted(results.scenarios, key=in_order) if each.verdict != "skipped"]
     if not judged:
-        raise ReportError("no scenario was judged")
+        raise SetupError("no scenario was judged")
     if unsure := [each for each in judged if each.verdict == "inconclusive"]:
-        raise ReportError(
+        raise SetupError(
             f"{unsure[0].requirement} on {unsure[0].topology} was inconclusive, so its violations are unknown"
         )
     kept = [revised for entry in in_force if (revised := _revised(entry, judged))]
@@ -61,7 +61,7 @@ def write_baseline(path: Path, results: RunResults, in_force: Sequence[Expectati
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
     except OSError as error:
-        raise ReportError(f"cannot write {path}: {error.strerror}") from error
+        raise SetupError(f"cannot write {path}: {error.strerror}") from error
     return len(entries)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from onemaster.reports.verdicts.results import RunResults, ScenarioResult
+from onemaster.reports.verdicts.results import DEFAULT_CLIENT, DEFAULT_DATABASE, RunResults, ScenarioResult
 
 
 class Standing(NamedTuple):
@@ -181,6 +181,8 @@ def subject(results: RunResults) -> str:
         " ".join(filter(None, (results.broker, results.broker_version, "broker"))),
         f"{results.runtime} runtime",
     ]
+    parts += [f"{results.client} client"] if results.client != DEFAULT_CLIENT else []
+    parts += [results.database] if results.database != DEFAULT_DATABASE else []
     parts += [f"mutant {results.mutant}"] if results.mutant else []
     parts += (f"{name}={value}" for name, value in results.settings.items())
     parts += [f"time scale {results.time_scale:g}"] if results.time_scale != 1 else []

@@ -6,13 +6,10 @@ import secrets
 from pathlib import Path
 from typing import Any
 
-from onemaster.core.text import READ_ERRORS, open_text
+from onemaster.core.errors import SetupError
+from onemaster.core.text import READ_ERRORS, open_text, unreadable
 
 MAX_JSON_CHARACTERS = 256 * 1024 * 1024
-
-
-class ReportError(Exception):
-    """The message names the cause and the place."""
 
 
 def file_inside(folder: Path, relative: str | Path) -> Path | None:
@@ -27,22 +24,22 @@ def file_inside(folder: Path, relative: str | Path) -> Path | None:
 def read_document(folder: Path, name: str, known_format: int) -> dict[str, Any]:
     path = folder / name
     if not file_inside(folder, name):
-        raise ReportError(f"{path} is missing, is no regular file, or is a link that leaves the folder")
+        raise SetupError(f"{path} is missing, is no regular file, or is a link that leaves the folder")
     try:
         with open_text(path) as file:
             text = file.read(MAX_JSON_CHARACTERS + 1)
         if len(text) > MAX_JSON_CHARACTERS:
-            raise ReportError(f"{path} is over {MAX_JSON_CHARACTERS:,} characters")
+            raise SetupError(f"{path} is over {MAX_JSON_CHARACTERS:,} characters")
         document = json.loads(text.lstrip("\ufeff"))
     except READ_ERRORS as error:
-        raise ReportError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
+        raise SetupError(unreadable(path, error)) from error
     except (ValueError, RecursionError) as error:
-        raise ReportError(f"{path} is not valid JSON: {error}") from error
+        raise SetupError(f"{path} is not valid JSON: {error}") from error
     if not isinstance(document, dict) or "format" not in document:
-        raise ReportError(f'{path} is not onemaster\'s: it is no JSON object with a "format"')
+        raise SetupError(f'{path} is not onemaster\'s: it is no JSON object with a "format"')
     if document["format"] not in (known_format, str(known_format)):
         declared = repr(document["format"])[:40]
-        raise ReportError(f"{path} has format {declared}; this onemaster reads format {known_format}")
+        raise SetupError(f"{path} has format {declared}; this onemaster reads format {known_format}")
     return document
 
 

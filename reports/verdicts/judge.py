@@ -1,11 +1,11 @@
 """From a history to one of three verdicts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from onemaster.reports.checks import CHECKS
-from onemaster.reports.checks.check import Finding
+from onemaster.reports.checks import CHECKS, single_master
+from onemaster.reports.checks.check import Check, Finding, Outcome
 from onemaster.reports.checks.evidence import Evidence
 from onemaster.reports.checks.promises import is_well_formed
 from onemaster.reports.history.events import Event
@@ -31,25 +31,48 @@ class Judgement:
         return "fail" if self.findings else "inconclusive" if self.doubts else "pass"
 
 
-def judge(events: Iterable[Event], *, drained: bool = False, settle: float | None = None) -> Judgement:
-    """Apply every check. The events alone decide, so a stored history gives the same verdict again."""
+def guarantees_with(own: Collection[str]) -> list[str]:
+    """What a history's `start` lists: a topology's own, and the checks that hold everywhere."""
+    universal = (
+        name for name, each in CHECKS.items() if not (each.only_when_claimed or each.only_where_guaranteed)
+    )
+    return list(dict.fromkeys([*own, *universal]))
+
+
+def judge(
+    events: Iterable[Event], *, drained: bool = False, settle: float | None = None, also: Iterable[Check] = ()
+) -> Judgement:
+    """The events alone decide, so a stored history gives the same verdict again. `also` are unregistered."""
     evidence = Evidence(events, drained=drained, settle=settle)
-    claimed = set(_claimed(evidence))
+    checks = {**CHECKS, **{check.name: check for check in also}}
+    claimed, guaranteed = set(_claimed(evidence)), _guaranteed(evidence)
     findings: list[Finding] = []
     doubts = list(_gaps_in(evidence))
-    for name, check in CHECKS.items():
-        if check.only_when_claimed and name not in claimed:
+    for name, check in checks.items():
+        unasked = check.only_where_guaranteed or (check.only_when_claimed and name not in claimed)
+        if unasked and name not in guaranteed:
             continue
-        outcome = check.examine(evidence)
+        try:
+            outcome = check.examine(evidence)
+        except Exception as error:  # a plug-in's slip must not hide what the other checks prove
+            outcome = Outcome(0, doubts=[f"it raised {error!r}"])
         findings += (Finding(check, violation) for violation in outcome.violations)
         doubts += (f"{name}: {doubt}" for doubt in outcome.doubts)
         if name in claimed and not outcome.examined:
             doubts.append(f"{name} had nothing to examine")
-    doubts += (f"this version has no check named {name}" for name in sorted(claimed - CHECKS.keys()))
+    for name in sorted((claimed | guaranteed) - checks.keys()):
+        doubts.append(f"this version has no check named {name}: install its plug-in, or give --plugin")
     classes = evidence.classification
     return Judgement(
         findings, list(dict.fromkeys(doubts)), classes.counts(), classes.notes, measure(evidence)
     )
+
+
+def _guaranteed(evidence: Evidence) -> set[str]:
+    """A log that lists none, as an application's, is of a broker with one master."""
+    starts = evidence.named("start") if evidence.from_suite else ()
+    lists = [names for start in starts if isinstance(names := start.extra.get("guarantees"), list)]
+    return {str(name) for names in lists for name in names} if lists else {single_master.name}
 
 
 def _claimed(evidence: Evidence) -> Iterator[str]:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from onemaster.core.errors import SetupError
 from onemaster.reports.history.reading import History, UnreadableLine, history_files, read_history
-from onemaster.reports.verdicts.folders import ReportError, file_inside
+from onemaster.reports.verdicts.folders import file_inside
 from onemaster.reports.verdicts.judge import Judgement, Verdict, judge
 from onemaster.reports.verdicts.results import RESULTS_FILE
 from onemaster.reports.verdicts.stored_results import read_results
@@ -51,7 +52,7 @@ def missing_from_runs(paths: Sequence[Path]) -> Iterator[str]:
     for folder in (path for path in paths if file_inside(path, RESULTS_FILE)):
         try:
             results = read_results(folder)
-        except ReportError:  # an application's own file of that name
+        except SetupError:  # an application's own file of that name
             continue
         if not results.whole:
             yield f"the run in {folder} did not finish"

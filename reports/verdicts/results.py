@@ -3,37 +3,41 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
+from onemaster.core.validation import one_of
 from onemaster.reports.verdicts.folders import replace_file
+from onemaster.reports.verdicts.shapes import Flag, Moment, Number, Stored, Whole
 
 RESULTS_FORMAT = 1
 RESULTS_FILE = "results.json"
 HISTORY_FILE = "history.jsonl"
+# Also those of every run whose results name none.
+DEFAULT_CLIENT, DEFAULT_DATABASE = "stomp", "mysql"
 
 
 @dataclass
-class ScenarioResult:
+class ScenarioResult(Stored):
     name: str
     requirement: str
     topology: str
-    verdict: str
-    expected: bool = False
+    verdict: Annotated[str, one_of(("pass", "fail", "inconclusive", "skipped"))]
+    expected: Flag = False
     """It failed, and just as the expectations file says."""
     findings: list[dict[str, Any]] = field(default_factory=list)
     history: str | None = None
-    seconds: float = 0.0
+    seconds: Number = 0.0
     reason: str | None = None
     """Why it is inconclusive or skipped, or why its failure was expected."""
-    red: bool = False
+    red: Flag = False
     """It fails the gate."""
-    repetition: int = 1
+    repetition: Whole = 1
     claim: str = ""
     """The scenario's own one-line account of what it shows."""
-    origin: int | None = None
+    origin: Moment | None = None
     """The time of the history's first event."""
-    counts: dict[str, int] = field(default_factory=dict)
-    measures: dict[str, list[float]] = field(default_factory=dict)
+    counts: dict[str, Whole] = field(default_factory=dict)
+    measures: dict[str, list[Number]] = field(default_factory=dict)
     rerun: str | None = None
     title: str = ""
     """The requirement's."""
@@ -41,7 +45,7 @@ class ScenarioResult:
     """The checks that the expectations list for it."""
     advice: list[str] = field(default_factory=list)
     """Each setting in force that is known to cause such a failure, and how to mend it."""
-    logs_masked: bool = False
+    logs_masked: Flag = False
     """The passwords that its nodes were given have been taken out of their logs."""
 
     @property
@@ -62,13 +66,15 @@ class Gap(NamedTuple):
 class RunResults:
     broker: str
     runtime: str
-    seed: int
+    seed: Whole
     broker_version: str | None = None
     mutant: str | None = None
+    client: str = DEFAULT_CLIENT
+    database: str = DEFAULT_DATABASE
     settings: dict[str, str] = field(default_factory=dict)
     """The user's own, from --broker-config and --broker-set, less any secret."""
-    time_scale: float = 1.0
-    finished: bool = False
+    time_scale: Number = 1.0
+    finished: Flag = False
     not_run: dict[str, str] = field(default_factory=dict)
     """Topologies that were asked for and cannot run on the machine, with the reasons."""
     scenarios: list[ScenarioResult] = field(default_factory=list)

@@ -1,54 +1,50 @@
-"""Takes typed fields from stored JSON, and names the place of one that is wrong."""
+"""The types of stored JSON's fields. Unknown fields are ignored, and a null counts as left out."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeAlias
 
+from pydantic import Field, StrictBool, model_validator
+
+from onemaster.core import validation
+from onemaster.core.validation import Place, between, validate
 from onemaster.reports.history.spelling import LATEST_MICROSECOND
-from onemaster.reports.verdicts.folders import ReportError
+
+Shape: TypeAlias = Any
+Flag = StrictBool
+Whole = Annotated[int, Field(strict=True), between(0, 2**63)]
+Number = Annotated[float, Field(strict=True), between(-(2**63), 2**63, "a number")]
+Moment = Annotated[int, Field(strict=True), between(0, LATEST_MICROSECOND, "epoch microseconds")]
+TEXT, WHOLE, MOMENT, OBJECT = str, Whole, Moment, dict[str, Any]
 
 
-class Shape(NamedTuple):
-    words: str
-    fits: Callable[[Any], bool]
-
-
-TEXT = Shape("text", lambda value: isinstance(value, str))
-FLAG = Shape("true or false", lambda value: isinstance(value, bool))
-WHOLE = Shape("a whole number", lambda value: type(value) is int and 0 <= value < 2**63)
-NUMBER = Shape("a number", lambda value: type(value) in (int, float) and abs(value) < 2**63)
-MOMENT = Shape("epoch microseconds", lambda value: type(value) is int and 0 <= value <= LATEST_MICROSECOND)
-OBJECT = Shape("an object", lambda value: isinstance(value, dict))
+class Stored:
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        return (
+            {key: value for key, value in given.items() if value is not None}
+            if isinstance(given, dict)
+            else given
+        )
 
 
 def one_of(*choices: str) -> Shape:
-    return Shape(f"one of {', '.join(choices)}", lambda value: value in choices)
+    return Annotated[str, validation.one_of(choices)]
 
 
 def list_of(item: Shape) -> Shape:
-    return Shape(
-        f"a list, each item {item.words}",
-        lambda value: isinstance(value, list) and all(map(item.fits, value)),
-    )
+    return list[item]
 
 
 def table_of(item: Shape) -> Shape:
-    return Shape(
-        f"an object, each value {item.words}",
-        lambda value: isinstance(value, dict) and all(map(item.fits, value.values())),
-    )
+    return dict[str, item]
 
 
 def take(
     stored: Mapping[str, Any], place: str, required: Mapping[str, Shape], optional: Mapping[str, Shape]
 ) -> dict[str, Any]:
-    """The fields that are named, and no others. A null counts as left out."""
-    taken = {}
-    for name, shape in {**required, **optional}.items():
-        if (value := stored.get(name)) is None:
-            if name in required:
-                raise ReportError(f"{place} lacks {name}")
-        elif shape.fits(value):
-            taken[name] = value
-        else:
-            raise ReportError(f"{place}: {name} must be {shape.words}")
-    return taken
+    """The fields that are named, and no others."""
+    given = {name: shape for name, shape in {**required, **optional}.items() if stored.get(name) is not None}
+    if missing := [name for name in required if name not in given]:
+        raise Place(place, missing[0]).error("is missing")
+    return {name: validate(shape, stored[name], Place(place, name)) for name, shape in given.items()}

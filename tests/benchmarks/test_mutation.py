@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from onemaster.reports.verdicts.toml_files import TomlError
+from onemaster.core.errors import SetupError
 
 sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
 
@@ -100,5 +100,5 @@ def test_unlabelled_survivors_count_against_the_suite(tmp_path):
     assert "red on 2 of those (50%), and a check names the violation in 1 (25%)" in last
 
     labels.write_text('c = {label = "equivalent"}')
-    with pytest.raises(TomlError, match="c needs a reason"):
+    with pytest.raises(SetupError, match="c needs a reason"):
         read_labels(labels)

@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from onemaster.core.errors import SetupError
 from onemaster.reports.render import markdown
 from onemaster.reports.render.comparison import Comparison
 from onemaster.reports.render.html import pages
-from onemaster.reports.verdicts.folders import ReportError, replace_file
+from onemaster.reports.verdicts.folders import replace_file
 from onemaster.reports.verdicts.results import RunResults
 
 PAGE_FILE = "report.html"
@@ -36,5 +37,5 @@ def _write(path: Path, make: Callable[[], str]) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
         replace_file(path, make().encode())
     except OSError as error:
-        raise ReportError(f"cannot write {path}: {error.strerror}") from error
+        raise SetupError(f"cannot write {path}: {error.strerror}") from error
     return path

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from onemaster.core.errors import SetupError
 from onemaster.reports.render.baseline import write_baseline
 from onemaster.reports.verdicts.expectations import Expectation, compare, read_expectations
-from onemaster.reports.verdicts.folders import ReportError
 from onemaster.reports.verdicts.results import RunResults
 from support.report_runs import outcome
 
@@ -62,7 +62,7 @@ def test_an_entry_in_force_stays_unless_the_run_contradicts_it(tmp_path, scenari
     ],
 )
 def test_a_run_with_gaps_gives_no_baseline(tmp_path, scenarios, fields, why):
-    with pytest.raises(ReportError, match=why):
+    with pytest.raises(SetupError, match=why):
         written(tmp_path, scenarios, **fields)
     assert not list(tmp_path.iterdir())
 
@@ -78,6 +78,6 @@ def test_names_and_settings_stay_text(tmp_path):
 def test_a_file_that_appeared_during_the_run_is_kept(tmp_path):
     (tmp_path / "known.toml").write_text("mine")
 
-    with pytest.raises(ReportError, match="exists"):
+    with pytest.raises(SetupError, match="exists"):
         written(tmp_path, [LOSS])
     assert (tmp_path / "known.toml").read_text() == "mine"

@@ -128,19 +128,19 @@ def test_a_scenario_that_cannot_be_drawn_costs_only_its_picture(report, tmp_path
     ("change", "words"),
     [
         (lambda run: run.update(format=2), "has format 2; this onemaster reads format 1"),
-        (lambda run: run.update(scenarios={}), "scenarios must be a list"),
-        (lambda run: run["scenarios"][0].pop("name"), "scenario 1 lacks name"),
-        (lambda run: run["scenarios"][0].update(verdict="ok"), "scenario 1: verdict must be one of pass,"),
+        (lambda run: run.update(scenarios={}), "scenarios: must be a list"),
+        (lambda run: run["scenarios"][0].pop("name"), "item 1: name: is missing"),
+        (lambda run: run["scenarios"][0].update(verdict="ok"), "item 1: verdict: there is no 'ok'"),
         (
             lambda run: run["scenarios"][0].update(verdict="pass"),
             "has findings, so its verdict cannot be pass",
         ),
-        (lambda run: run["scenarios"][0].update(expected="no"), "expected must be true or false"),
-        (lambda run: run["scenarios"][0].update(seconds=float("nan")), "seconds must be a number"),
+        (lambda run: run["scenarios"][0].update(expected="no"), "expected: must be true or false"),
+        (lambda run: run["scenarios"][0].update(seconds=float("nan")), "seconds: must be a number"),
         (lambda run: run["scenarios"][0].update(history="../other.jsonl"), "below the run folder"),
         (lambda run: run["scenarios"][0].update(history="/other.jsonl"), "below the run folder"),
         (lambda run: run["scenarios"][0]["findings"][0].update(span=[1]), "finding 1: span must be"),
-        (lambda run: run["scenarios"][0]["findings"][0].update(witness=[{}]), "witness 1 lacks ts"),
+        (lambda run: run["scenarios"][0]["findings"][0].update(witness=[{}]), "witness 1: ts: is missing"),
     ],
 )
 def test_a_wrong_field_is_refused_by_name(report, tmp_path, change, words):
@@ -257,4 +257,4 @@ def test_an_audits_summary_of_the_wrong_shape_is_refused_by_name(report, tmp_pat
     code, output = report(tmp_path)
 
     assert code == 2
-    assert "summary.json: buckets, item 1: ts must be epoch microseconds" in output
+    assert "summary.json: buckets, item 1: ts: must be epoch microseconds" in output

@@ -1,6 +1,7 @@
 import pytest
 
-from onemaster.reports.verdicts.expectations import Expectation, ExpectationsError, compare, read_expectations
+from onemaster.core.errors import SetupError
+from onemaster.reports.verdicts.expectations import Expectation, compare, read_expectations
 
 CHOICES = {"requirement": ["DB-1", "DB-3"], "topology": ["db-lock"], "check": ["single_master", "no_loss"]}
 ENTRY = """\
@@ -37,23 +38,26 @@ def test_files_as_people_save_them_read_alike(tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "complaint"),
     [
-        (ENTRY.replace("single_master", "single-master"), "entry 1: .* Did you mean single_master.*no_loss"),
-        (ENTRY + ENTRY.replace("always", "often"), "entry 2: .* always, sometimes"),
-        (ENTRY.replace("reason", "why"), "unknown key 'why'. Choose from"),
-        (ENTRY.rpartition("reason")[0], "lacks reason"),
-        (ENTRY.replace('"DB-1"', "1"), "requirement must be text"),
+        (
+            ENTRY.replace("single_master", "single-master"),
+            "item 1: check: .* Did you mean single_master.*no_loss",
+        ),
+        (ENTRY + ENTRY.replace("always", "often"), "item 2: when: .* always, sometimes"),
+        (ENTRY.replace("reason", "why"), "no key 'why'. Choose from"),
+        (ENTRY.rpartition("reason")[0], "reason: is missing"),
+        (ENTRY.replace('"DB-1"', "1"), "requirement, item 1: must be text"),
         (ENTRY.replace("[[expect]]", "[expect]"), "double brackets"),
-        (ENTRY.replace("[[expect]]", "[[expected]]"), "unknown key 'expected'"),
+        (ENTRY.replace("[[expect]]", "[[expected]]"), "no key 'expected'"),
         (ENTRY.replace('"db-lock"', "db-lock"), "not valid TOML.*line 3"),
-        (ENTRY.encode("cp1252"), "known.toml:6 is not UTF-8"),
+        (bytes(range(256)), "known.toml: is not text"),
         ("format = 2\n", "format 2"),
         ("a = " + "[" * 5000, "not valid TOML"),
-        ("#" * 2_000_000, "is over"),
+        ("#" * 2_000_000, "limit of 1 MiB"),
     ],
     ids=range(12),
 )
 def test_a_bad_file_is_refused_with_its_cause_and_place(tmp_path, content, complaint):
-    with pytest.raises(ExpectationsError, match=complaint):
+    with pytest.raises(SetupError, match=complaint):
         read(tmp_path, content)
 
 
@@ -95,9 +99,9 @@ def test_lists_stand_for_each_combination(tmp_path):
 
 @pytest.mark.parametrize(
     ("written", "words"),
-    [("[]", "must be text"), ('["DB-1", 2]', "must be text"), (str(["DB-1"] * 1001), "more than 1000")],
+    [("[]", "must not be empty"), ('["DB-1", 2]', "must be text"), (str(["DB-1"] * 1001), "more than 1000")],
     ids=["empty", "mixed", "long"],
 )
 def test_a_wrong_list_is_refused(tmp_path, written, words):
-    with pytest.raises(ExpectationsError, match=f"entry 1: .*{words}"):
+    with pytest.raises(SetupError, match=f"item 1: .*{words}"):
         read(tmp_path, ENTRY.replace('"DB-1"', written))

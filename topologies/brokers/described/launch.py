@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from onemaster.core.errors import HarnessError, SetupError
-from onemaster.topologies.brokers.activemq.xml.files import read_text
+from onemaster.core.text import read_text
 from onemaster.topologies.brokers.described.escaping import ESCAPES
 from onemaster.topologies.brokers.described.tables import Place, Value, inner_path
 from onemaster.topologies.brokers.described.templates import Command, Template

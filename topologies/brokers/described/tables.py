@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from onemaster.core.errors import SetupError
-from onemaster.topologies.brokers.activemq.xml.files import read_text
+from onemaster.core.text import read_text
 from onemaster.topologies.brokers.described.escaping import is_one_line
 
 FORMAT = 1

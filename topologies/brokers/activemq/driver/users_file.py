@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from onemaster.core.errors import SetupError
+from onemaster.core.text import read_text
 from onemaster.topologies.brokers.activemq.driver import settings as known
 from onemaster.topologies.brokers.activemq.driver import users_places
 from onemaster.topologies.brokers.activemq.driver.settings import KNOBS, NODE, Owner
@@ -12,7 +13,6 @@ from onemaster.topologies.brokers.activemq.driver.users_database import carry_ov
 from onemaster.topologies.brokers.activemq.lint.findings import LintFinding, Severity
 from onemaster.topologies.brokers.activemq.lint.linter import lint
 from onemaster.topologies.brokers.activemq.xml.beans import Bean, Property
-from onemaster.topologies.brokers.activemq.xml.files import ConfigError, read_text
 from onemaster.topologies.brokers.activemq.xml.model import (
     HOST_NAME,
     TOPOLOGY_OF,
@@ -25,6 +25,7 @@ from onemaster.topologies.brokers.activemq.xml.model import (
 )
 from onemaster.topologies.brokers.activemq.xml.reader import legal_name, open_broker, read_broker
 from onemaster.topologies.brokers.activemq.xml.settings import flag
+from onemaster.topologies.brokers.activemq.xml.xml_tree import ConfigError
 from onemaster.topologies.contracts.topology import KEEP_ALIVE, LOCK_INTERVAL, Settings, Store, Topology
 
 MAX_FILES = 9
@@ -110,7 +111,7 @@ def _refuse_what_a_run_would_hide(configs: Sequence[BrokerConfig], findings: Seq
 
 class _NodeFile:
     def __init__(self, file: str, overridden: Settings) -> None:
-        self._reader, self._broker = open_broker(file, read_text(file), {})
+        self._reader, self._broker = open_broker(file, read_text(file, xml=True), {})
         self._overridden = overridden
         self._replaced: list[Property] = []
         self._ignored: list[Property] = []

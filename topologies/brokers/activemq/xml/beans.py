@@ -4,9 +4,8 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from onemaster.topologies.brokers.activemq.xml.files import ConfigError
 from onemaster.topologies.brokers.activemq.xml.model import Doubt, Undecided
-from onemaster.topologies.brokers.activemq.xml.xml_tree import Element
+from onemaster.topologies.brokers.activemq.xml.xml_tree import ConfigError, Element
 
 MAX_LINKS = 20
 MAX_STEPS = 50_000

@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from onemaster.topologies.brokers.activemq.xml.files import ConfigError, read_text
+from onemaster.core.text import read_text
+from onemaster.topologies.brokers.activemq.xml.xml_tree import ConfigError
 
 MAX_NESTING = 20
 MAX_LENGTH = 8192

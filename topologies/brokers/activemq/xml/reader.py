@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
+from onemaster.core.text import read_text
 from onemaster.topologies.brokers.activemq.xml.beans import Bean
-from onemaster.topologies.brokers.activemq.xml.files import ConfigError, read_text
 from onemaster.topologies.brokers.activemq.xml.model import (
     HOST_NAME,
     BrokerConfig,
@@ -21,7 +21,7 @@ from onemaster.topologies.brokers.activemq.xml.model import (
 )
 from onemaster.topologies.brokers.activemq.xml.settings import Attributes, below, flag, strict_flag
 from onemaster.topologies.brokers.activemq.xml.stores import read_store
-from onemaster.topologies.brokers.activemq.xml.xml_tree import Element, parse
+from onemaster.topologies.brokers.activemq.xml.xml_tree import ConfigError, Element, parse
 
 DEFAULT_NAME = "localhost"
 
@@ -30,7 +30,7 @@ _HANDLERS = {kind.value: kind for kind in HandlerKind}
 
 def read_config(file: str, values: Mapping[str, str]) -> BrokerConfig:
     """`values` fill its placeholders. Raises `ConfigError` for a file that cannot be understood."""
-    return parse_config(file, read_text(file), values)
+    return parse_config(file, read_text(file, xml=True), values)
 
 
 def parse_config(file: str, text: str, values: Mapping[str, str]) -> BrokerConfig:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import TypeVar
 
 from onemaster.topologies.brokers.activemq.xml.beans import Bean, Beans, Property
-from onemaster.topologies.brokers.activemq.xml.files import ConfigError
 from onemaster.topologies.brokers.activemq.xml.model import Doubt, Note, Setting, Undecided
 from onemaster.topologies.brokers.activemq.xml.placeholders import (
     Filled,
@@ -14,7 +13,7 @@ from onemaster.topologies.brokers.activemq.xml.placeholders import (
     Placeholders,
     parse_properties,
 )
-from onemaster.topologies.brokers.activemq.xml.xml_tree import Element
+from onemaster.topologies.brokers.activemq.xml.xml_tree import ConfigError, Element
 
 T = TypeVar("T")
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from onemaster.topologies.brokers.activemq.xml.beans import Bean, Property
 from onemaster.topologies.brokers.activemq.xml.databases import read_database, read_table
 from onemaster.topologies.brokers.activemq.xml.engines import POSTGRESQL, UNKNOWN
-from onemaster.topologies.brokers.activemq.xml.files import ConfigError
 from onemaster.topologies.brokers.activemq.xml.model import (
     Database,
     Locker,
@@ -17,6 +16,7 @@ from onemaster.topologies.brokers.activemq.xml.model import (
     StoreKind,
 )
 from onemaster.topologies.brokers.activemq.xml.settings import Attributes, flag, number
+from onemaster.topologies.brokers.activemq.xml.xml_tree import ConfigError
 from onemaster.topologies.contracts.topology import KEEP_ALIVE, LOCK_INTERVAL
 
 MAX_INNER_STORES = 500

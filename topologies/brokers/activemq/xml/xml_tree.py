@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from xml.parsers import expat
 
-from onemaster.topologies.brokers.activemq.xml.files import ConfigError
+from onemaster.core.errors import SetupError
 
 MAX_DEPTH = 100
 MAX_ELEMENTS = 20_000
@@ -17,6 +17,13 @@ _TAG_NAME = re.compile(rb"<[^\s/>]+")
 _ATTRIBUTE = re.compile(rb"""\s+([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
 _ENTITY = re.compile(rb"&(?!#|(?:amp|lt|gt|quot|apos);)")
 _NO_ENTITIES = "entities are never expanded: write the value in its place, or use a ${placeholder}"
+
+
+class ConfigError(SetupError):
+    """A file cannot be read as what it should be. The message never quotes a password."""
+
+    def __init__(self, file: str, line: int | None, cause: str) -> None:
+        super().__init__(f"{file}: {cause}" if line is None else f"{file}:{line}: {cause}")
 
 
 class Attribute(NamedTuple):

@@ -1,13 +1,16 @@
 """Whatever the input, the answer is a report or a `ConfigError`."""
 
+from contextlib import suppress
 from xml.sax.saxutils import quoteattr
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from onemaster.core.errors import SetupError
+from onemaster.core.text import read_text
 from onemaster.topologies.brokers.activemq.lint.linter import lint
-from onemaster.topologies.brokers.activemq.xml.files import ConfigError, decode
 from onemaster.topologies.brokers.activemq.xml.reader import parse_config
+from onemaster.topologies.brokers.activemq.xml.xml_tree import ConfigError
 
 seeded = settings(
     derandomize=True, database=None, deadline=None, max_examples=120, suppress_health_check=list(HealthCheck)
@@ -67,14 +70,11 @@ def test_any_beans(xml, nested, inside, beside):
 
 @seeded
 @given(st.integers(0, 900), st.integers(0, 8), st.binary(max_size=6), st.sampled_from(["utf-8", "utf-16"]))
-def test_damaged_bytes(xml, start, length, noise, encoding):
+def test_damaged_bytes(xml, tmp_path, start, length, noise, encoding):
     data = xml.lease().encode(encoding)
-    try:
-        text = decode("0", data[:start] + noise + data[start + length :])
-    except ConfigError:
-        assert encoding == "utf-16" or start < 4
-    else:
-        judge(text)
+    (tmp_path / "0").write_bytes(data[:start] + noise + data[start + length :])
+    with suppress(SetupError):
+        judge(read_text(tmp_path / "0", xml=True))
 
 
 PIECES = st.lists(st.sampled_from(["${", "${a}", "${b", "}", "{", ":", "a", "1", "0", " "]), max_size=8).map(

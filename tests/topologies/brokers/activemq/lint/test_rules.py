@@ -9,7 +9,7 @@ from onemaster.fixtures.catalog.requirements import REQUIREMENTS
 from onemaster.topologies.brokers.activemq.lint.linter import RULES
 from support.lint_cases import CLOCK, ERRORS, JOBS, LEASE_LOCKER, POSTGRESQL, SOUND, WARNINGS, cases, handler
 
-PAGE = Path(__file__).parents[2] / "docs" / "lint.md"
+PAGE = Path(__file__).parents[5] / "docs" / "lint.md"
 
 
 @pytest.mark.parametrize(("rule", "build"), cases(ERRORS))
