@@ -27,7 +27,7 @@ def test_deep_backlog_survives_in_order(cluster: Cluster, traffic: Traffic) -> N
 
     cluster.fail_over(old, within=cluster.timings.takeover + cluster.timings.startup)
 
-    traffic.drain().assert_holds(no_loss, no_duplicates, ordered, intact)
+    traffic.drain(in_bulk=True).assert_holds(no_loss, no_duplicates, ordered, intact)
 
 
 @requirement("MSG-10")
