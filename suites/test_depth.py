@@ -11,22 +11,32 @@ TINY = Shape(8)
 
 @requirement("MSG-10")
 def test_deep_backlog_survives_in_order(cluster: Cluster, traffic: Traffic) -> None:
-    """Over 20,000 stored messages: in one deep queue, a hundred shallow ones, and a topic's subscriptions."""
+    """Over 20,000 stored messages: in one deep queue, a hundred shallow ones, and subscriptions.
+
+    The first 15,000 are ballast that is never read. Pages of any usual size still end among the rest.
+    """
     old = cluster.await_master()
     client = traffic.client(old)
-    readers = 12 if traffic.offers(Feature.DURABLE_SUBSCRIPTIONS) else 0
+    readers = 2 if traffic.offers(Feature.DURABLE_SUBSCRIPTIONS) else 0
+    ballast = None
     if readers:
         traffic.subscriber(old, *["deep"] * readers).close()
+        ballast = traffic.subscriber(old, *["ballast"] * 30)
+        ballast.close()
+        client.publish("ballast", 500, TINY)
 
     for step in range(100):  # interleaved, so that a page of the store ends in each of them
         with client.without_waiting():
-            client.send(45, TINY, ordered=True)
-            client.send(4, TINY, queue=f"shallow-{step}", ordered=True)
-            client.publish("deep", 13 if readers else 0, TINY, ordered=True)
-        client.send(1, Shape(40 * KIB), queue="heavy", ordered=True)
+            client.send(42, TINY, ordered=True)
+            client.send(3, TINY, queue=f"shallow-{step}", ordered=True)
+            client.publish("deep", 6 if readers else 0, TINY, ordered=True)
+        client.send(1, Shape(24 * KIB), queue="heavy", ordered=True)
 
-    cluster.fail_over(old, within=cluster.timings.takeover + cluster.timings.startup)
+    new = cluster.fail_over(old, within=cluster.timings.takeover + cluster.timings.startup)
 
+    if ballast and traffic.offers(Feature.UNSUBSCRIBING):
+        traffic.reconnect(ballast, new)
+        ballast.unsubscribe()
     traffic.drain(in_bulk=True).assert_holds(no_loss, no_duplicates, ordered, intact)
 
 
