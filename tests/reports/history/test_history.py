@@ -107,7 +107,7 @@ def test_a_folder_gives_each_history_once_in_time_order(tmp_path):
         ("ts,event\n1,send\n", "no recognisable event .line 1: it is not JSON"),
         (TEXT.replace('"format": 1', '"format": 2'), "history.jsonl:1: the history has format 2"),
         (TEXT + "x" * (MAX_LINE_CHARACTERS + 1), "history.jsonl:5: the line is over"),
-        (gzip.compress(TEXT.encode())[:-12], "cannot read"),
+        (gzip.compress(TEXT.encode())[:-12], "cannot be read"),
     ],
     ids=range(5),
 )
