@@ -17,8 +17,8 @@ from pathlib import Path
 
 from onemaster.fixtures.running.options import new_run_folder
 from onemaster.topologies.brokers.reference.driver import ReferenceDriver
-from onemaster.topologies.contracts.runtime import Layout
-from onemaster.topologies.contracts.topology import TOPOLOGIES
+from onemaster.topologies.contracts.layout import Layout
+from onemaster.topologies.kinds import TOPOLOGIES
 from onemaster.topologies.runtimes.choice import Runtimes
 from onemaster.topologies.runtimes.docker.engine.connection import client, why_no_engine
 from onemaster.topologies.runtimes.docker.runtime import DockerRuntime
@@ -61,7 +61,7 @@ def main() -> int:
     if no_engine := why_no_engine():
         parser.error(f"this {no_engine}")
     topology = TOPOLOGIES[arguments.topology]
-    DockerRuntime().prepare(topology, ReferenceDriver(), print)  # image builds are not timed
+    DockerRuntime().prepare(topology, ReferenceDriver(), Layout(), print)  # image builds are not timed
     runs: dict[str, list[tuple[float, bool]]] = {
         name: [] for name in ("local", "docker") if not Runtimes(name).missing(topology, Layout())
     }

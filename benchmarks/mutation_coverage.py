@@ -13,7 +13,8 @@ from mutation_sites import ON_IMPORT, Function, Mutation, target_files
 from mutation_trials import BROKER, Trial
 
 from onemaster.core.waiting import poll
-from onemaster.topologies.contracts.topology import TOPOLOGIES, Store
+from onemaster.topologies.contracts.features import Trait
+from onemaster.topologies.kinds import TOPOLOGIES
 
 Line = tuple[str, int]
 
@@ -44,7 +45,7 @@ class Scenario:
 
     @property
     def needs_mysql(self) -> bool:
-        return TOPOLOGIES[self.topology].store is Store.DATABASE
+        return TOPOLOGIES[self.topology].has(Trait.DATABASE)
 
 
 def instrumented(file: str, source: bytes) -> bytes:

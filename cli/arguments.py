@@ -2,7 +2,10 @@
 
 import argparse
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from onemaster.core.options import Flag, Given
 
 
 class _StoreOnce(argparse.Action):
@@ -17,10 +20,34 @@ class _StoreOnce(argparse.Action):
         setattr(namespace, self.dest, value)
 
 
+class _Give(_StoreOnce):
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, value: object, *_: object
+    ) -> None:
+        if not self.const.repeatable:
+            super().__call__(parser, namespace, value)
+        namespace.given.setdefault(self.const.name, []).extend([value] if self.const.metavar else [])
+
+
 def strict_parser(prog: str, description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog=prog, description=description)
     parser.register("action", None, _StoreOnce)
     return parser
+
+
+def add_flags(parser: argparse._ActionsContainer, flags: Iterable[Flag]) -> None:
+    """Options of the suite. What is typed for them is `arguments.given`."""
+    parser.set_defaults(given=Given())
+    for flag in flags:
+        takes: dict[str, Any] = {"metavar": flag.metavar} if flag.metavar else {"nargs": 0}
+        parser.add_argument(flag.name, action=_Give, const=flag, help=flag.described, **takes)
+
+
+def add_plugin_flag(parser: argparse.ArgumentParser) -> None:
+    from onemaster.core import plugins  # a broker must start without it
+
+    help = "a conftest.py or a module with checks, if it is not an installed plug-in; repeatable"
+    parser.add_argument("--plugin", action="append", type=plugins.load, metavar="FILE", help=help)
 
 
 def emptiness_in(words: Sequence[str]) -> str | None:

@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from pathlib import Path
 
+from onemaster.cli.arguments import add_plugin_flag
 from onemaster.cli.outcome import EXIT_CODES, print_json, refuse
 from onemaster.reports.history.reading import HistoryError
 from onemaster.reports.history.wording import describe_findings, printable
@@ -22,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--drained", action="store_true", help="the destinations were empty before the log and after it")
     add("--settle", type=_seconds, metavar="SECONDS", help="a message overtaken by this much is lost")
+    add_plugin_flag(parser)
     add("--json", action="store_true", help="print the result as JSON")
 
 

@@ -8,9 +8,8 @@ from dataclasses import asdict, dataclass
 from onemaster.cli.outcome import PASSED, PYSPARK, install_command, print_json
 from onemaster.core.errors import SetupError
 from onemaster.topologies.brokers.activemq.driver.installation import find_installation
-from onemaster.topologies.contracts.runtime import Layout
-from onemaster.topologies.contracts.topology import TOPOLOGIES
-from onemaster.topologies.databases.mysql import install as mysql_install
+from onemaster.topologies.databases import DATABASES
+from onemaster.topologies.kinds import TOPOLOGIES
 from onemaster.topologies.runtimes.choice import Runtimes
 from onemaster.topologies.runtimes.docker.engine.connection import engine_host, why_no_engine
 from onemaster.topologies.runtimes.docker.engine.private_engine import why_no_private_engine
@@ -37,7 +36,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     no_fuse, no_engine, no_private = why_no_fuse(), why_no_engine(), why_no_private_engine()
     parts = [
-        _part("MySQL or MariaDB", "lease-db, db-lock", _database, _ON_FIRST_USE.format("mariadb-server")),
+        *(
+            _part(each.title, f"--database={name}", each.find, _ON_FIRST_USE.format("it"))
+            for name, each in DATABASES.items()
+        ),
         _part("libfaketime", "LEASE-3", faketime.find_faketime, _ON_FIRST_USE.format("faketime")),
         Part("FUSE", "MSG-7, MSG-9, FILE-2", no_fuse is None, no_fuse or "it mounts"),
         Part("Docker engine", "--runtime=docker, shared-nfs", not no_engine, no_engine or engine_host()),
@@ -62,7 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
             install_command("allure-pytest"),
         ),
     ]
-    obstacles = {name: Runtimes(None).missing(topology, Layout()) for name, topology in TOPOLOGIES.items()}
+    obstacles = {name: Runtimes(None).missing(topology) for name, topology in TOPOLOGIES.items()}
     if arguments.json:
         topologies = [{"name": name, "runs": not why, "reason": why} for name, why in obstacles.items()]
         print_json(
@@ -84,11 +86,6 @@ def _part(name: str, needed_for: str, find: Callable[[], object], advice: str) -
     except SetupError as error:
         return Part(name, needed_for, False, str(error))
     return Part(name, needed_for, bool(found), str(found or advice))
-
-
-def _database() -> str | None:
-    program = mysql_install.find_mysql()
-    return f"{program.version}, {program.path}" if program else None
 
 
 def _activemq() -> str:

@@ -2,48 +2,47 @@
 
 import argparse
 import math
-import secrets
 import shlex
 import sys
 from pathlib import Path
 
+from onemaster.cli.arguments import add_flags
 from onemaster.cli.outcome import EXIT_CODES, print_json, refuse
-from onemaster.cli.suite_options import add_suite_options, chosen_broker, suite_options
 from onemaster.core.errors import HarnessError, SetupError
 from onemaster.fixtures.batches.exploring import Exploration, Failure
 from onemaster.fixtures.batches.subruns import claim_parent_folder
 from onemaster.fixtures.batches.trials import Trials
-from onemaster.fixtures.running.options import MAX_SEED, new_run_folder, parse_runtime, parse_scale
+from onemaster.fixtures.catalog.variant import Variant, variant_flags
+from onemaster.fixtures.running.flags import flags
+from onemaster.fixtures.running.options import MAX_SEED, new_run_folder, seed_of
 from onemaster.fixtures.schedules.drawing import ScheduleGenerator
-from onemaster.reports.history.masking import mask, shown
-from onemaster.topologies.contracts.runtime import Layout, Volume
-from onemaster.topologies.contracts.topology import KEEP_ALIVE, LEASE_DB, TOPOLOGIES, Store
+from onemaster.fixtures.schedules.faults import kinds_on
+from onemaster.reports.history.masking import shown
+from onemaster.topologies.contracts.layout import Layout, Volume
+from onemaster.topologies.contracts.topology import KEEP_ALIVE
+from onemaster.topologies.kinds import DEFAULT_TOPOLOGY, TOPOLOGIES
 from onemaster.topologies.runtimes.choice import Runtimes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--topology", type=str.lower, choices=list(TOPOLOGIES), help=f"default: {LEASE_DB.name}")
+    add("--topology", type=str.lower, choices=list(TOPOLOGIES), help=f"default: {DEFAULT_TOPOLOGY.name}")
     add("--time-limit", type=float, default=300, metavar="SECONDS", help="for the search (default: 300)")
-    add("--fault-seed", type=int, metavar="N", help="fixes the schedules (default: a new one)")
     add("--hazards", action="store_true", help="also draw what the topology is known not to survive")
     add("--keep-going", action="store_true", help="after a failure, look for other checks that fail")
     add("--no-shrink", action="store_true", help="save every schedule that fails as it was drawn")
-    add("--run-dir", type=Path, metavar="DIR", help="a new or empty folder (default: below runs/)")
-    add_suite_options(parser)
+    add_flags(parser, [*flags("--fault-seed", "--run-dir"), *variant_flags()])
     add("--json", action="store_true", help="print the result as JSON")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    seed = secrets.randbelow(10**6) if arguments.fault_seed is None else arguments.fault_seed
     if not 0 < arguments.time_limit < math.inf:
         return refuse(f"--time-limit: {arguments.time_limit:g} is not a number of seconds above 0")
-    if not 0 <= seed <= MAX_SEED // 2:
-        return refuse(f"--fault-seed: {seed} is not a whole number from 0 to {MAX_SEED // 2}")
-    folder = arguments.run_dir or new_run_folder()
-    trials = Trials(folder, suite_options(arguments), seed)
+    seed, variant = seed_of(arguments.given, MAX_SEED // 2), Variant(arguments.given)
+    folder = Path(arguments.run_dir or new_run_folder())
+    trials = Trials(folder, variant.given.words(), seed)
     try:
-        generator, gaps = _generator(arguments)
+        generator, gaps = _generator(arguments, variant)
         topology = generator.timings.topology.name
         exploration = Exploration(generator, trials, folder, seed, _say)
         claim_parent_folder(folder)
@@ -51,8 +50,6 @@ def run(arguments: argparse.Namespace) -> int:
         exploration.run(
             arguments.time_limit, keep_going=arguments.keep_going, shrinking=not arguments.no_shrink
         )
-    except SetupError as error:
-        return refuse(error)
     except HarnessError as error:
         exploration.inconclusive.append(str(error))
     verdict = "fail" if exploration.failures else "inconclusive" if exploration.inconclusive else "pass"
@@ -68,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
         }
         print_json(summary)
     else:
-        _describe(exploration, suite_options(arguments))
+        _describe(exploration, variant.shown_words())
         failed = f", of which {exploration.failed} failed" if exploration.failed else ""
         not_tested = f" Not tested: {', '.join(gaps)}." if gaps else ""
         print(
@@ -78,30 +75,22 @@ def run(arguments: argparse.Namespace) -> int:
     return EXIT_CODES[verdict]
 
 
-def _generator(arguments: argparse.Namespace) -> tuple[ScheduleGenerator, list[str]]:
+def _generator(arguments: argparse.Namespace, variant: Variant) -> tuple[ScheduleGenerator, list[str]]:
     """With the faults that it cannot draw here."""
-    broker, runtime = chosen_broker(arguments), Runtimes(parse_runtime(arguments.runtime))
-    topology = TOPOLOGIES[arguments.topology] if arguments.topology else (*broker.topologies, LEASE_DB)[0]
-    broker.fit(topology)
-    driver = broker.open()
-    if obstacle := driver.cannot_run(topology) or runtime.missing(topology, Layout()):
+    runtimes = Runtimes(variant.given.one("--runtime"))
+    topology = TOPOLOGIES[arguments.topology] if arguments.topology else variant.likeliest_topology
+    variant.broker.fit(topology)
+    if obstacle := variant.driver.cannot_run(topology) or runtimes.missing(topology):
         raise SetupError(f"--topology: {topology.name} {obstacle}")
-    driver.validate([topology])
-    for remark in broker.remarks:
+    variant.validate([topology])
+    for remark in variant.broker.imported.remarks:
         _say(shown(remark))
-    breakable = Layout(volume=Volume.BREAKABLE)
-    no_fuse = runtime.missing(topology, breakable) if topology.store is Store.SHARED_FOLDER else None
-    if no_fuse:
+    uses_fuse = any(kind.needs_fuse for kind in kinds_on(topology))
+    if no_fuse := uses_fuse and runtimes.missing(topology, Layout(volume=Volume.BREAKABLE)):
         _say(f"No power loss or disk fault will be drawn. That {no_fuse}")
     # Faults must be long enough, or for a pure pair short enough, for the user's own periods.
-    overrides, scale = broker.overrides, parse_scale(arguments.time_scale or "1")
-    try:
-        driver.validate_settings(topology, overrides, scale)
-    except SetupError as error:
-        raise SetupError(f"--broker-set: {error}") from error
-    timings = driver.timings(topology, {**driver.default_settings(topology, scale), **overrides}, scale)
     generator = ScheduleGenerator(
-        timings, hazards=arguments.hazards, fuse=not no_fuse, keep_alive_is_given=KEEP_ALIVE in overrides
+        variant.timings(topology), arguments.hazards, not no_fuse, KEEP_ALIVE in variant.overrides
     )
     return generator, ["power loss", "disk faults"] if no_fuse else []
 
@@ -132,8 +121,6 @@ def _describe(exploration: Exploration, options: list[str]) -> None:
             print(f"  with {name}={value}")
         for fault in failure.schedule.faults:
             print(f"  {fault}")
-        print(
-            f"Run it again: {shlex.join(['onemaster', 'replay', str(failure.path), *map(mask, options)])}\n"
-        )
+        print(f"Run it again: {shlex.join(['onemaster', 'replay', str(failure.path), *options])}\n")
     for reason in exploration.inconclusive:
         print(f"inconclusive: {shown(reason)}")

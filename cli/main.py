@@ -9,6 +9,8 @@ from collections.abc import Sequence
 
 from onemaster.cli.arguments import emptiness_in, strict_parser
 from onemaster.cli.outcome import BAD_INPUT, INTERRUPTED, refuse
+from onemaster.core.errors import SetupError
+from onemaster.reports.history.wording import printable
 
 # Each name is a module of this package with `add_arguments(parser)` and `run(arguments) -> int`.
 COMMANDS = {
@@ -35,6 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         status = _dispatch(name, words[1:])
         sys.stdout.flush()
+    except SetupError as error:
+        return refuse(printable(error))
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:

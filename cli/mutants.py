@@ -7,53 +7,46 @@ from dataclasses import asdict
 from pathlib import Path
 
 from onemaster.broker_ref.mutants import MUTANTS
+from onemaster.cli.arguments import add_flags
 from onemaster.cli.outcome import INCONCLUSIVE, PASSED, VIOLATION, print_json, refuse
-from onemaster.core.errors import SetupError
 from onemaster.fixtures.batches.matrix import MutantTarget, Tally, hunt, out_of_reach
-from onemaster.fixtures.running.options import MAX_REPEAT, RUNTIMES, new_run_folder
+from onemaster.fixtures.running.flags import flags
+from onemaster.fixtures.running.options import new_run_folder, repeat_of
 
+_PASSED_ON = ("--runtime", "--time-scale", "--client", "--database")
 _NAME_WIDTH = max(map(len, MUTANTS))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("names", nargs="*", metavar="MUTANT", help="only these (default: all)")
-    add("--repeat", type=int, default=1, metavar="N", help="run each N times")
-    add("--runtime", choices=RUNTIMES, help="where the nodes run")
-    add("--time-scale", metavar="X", help="multiply every period and deadline, for a slow machine")
-    add("--run-dir", type=Path, metavar="DIR", help="holds a run folder per mutant (default: below runs/)")
+    add_flags(parser, flags("--repeat", "--run-dir", *_PASSED_ON))
     add("--json", action="store_true", help="print the result as JSON")
 
 
 def run(arguments: argparse.Namespace) -> int:
     if unknown := [name for name in arguments.names if name not in MUTANTS]:
         return refuse(f"there is no mutant {unknown[0]!r}. Choose from: {', '.join(MUTANTS)}")
-    if not 1 <= arguments.repeat <= MAX_REPEAT:
-        return refuse(f"--repeat: {arguments.repeat} is not a whole number from 1 to {MAX_REPEAT}")
     chosen = (MUTANTS[name] for name in dict.fromkeys(arguments.names or MUTANTS))
     targets = [MutantTarget(each.name, each.topology, each.requirement, each.check) for each in chosen]
-    folder = arguments.run_dir or new_run_folder()
-    options = [] if arguments.time_scale is None else [f"--time-scale={arguments.time_scale}"]
-    options += [f"--runtime={arguments.runtime}"] if arguments.runtime else []
+    repeat, folder = repeat_of(arguments.given), Path(arguments.run_dir or new_run_folder())
+    options = arguments.given.only(flags(*_PASSED_ON)).words()
     not_run = {each: tally for each in targets if (tally := out_of_reach(each, arguments.runtime))}
-    hunted = hunt([each for each in targets if each not in not_run], arguments.repeat, folder, options)
+    hunted = hunt([each for each in targets if each not in not_run], repeat, folder, options)
     tallies = []
-    try:
-        for tally in itertools.chain(hunted, not_run.values()):
-            tallies.append(tally)
-            print(_row(tally), file=sys.stderr if arguments.json else sys.stdout, flush=True)
-    except SetupError as error:
-        return refuse(error)
+    for tally in itertools.chain(hunted, not_run.values()):
+        tallies.append(tally)
+        print(_row(tally), file=sys.stderr if arguments.json else sys.stdout, flush=True)
     if arguments.json:
         print_json({"mutants": [asdict(tally) for tally in tallies]})
     else:
-        always = sum(tally.caught == arguments.repeat for tally in tallies)
+        always = sum(tally.caught == repeat for tally in tallies)
         absent = f" Not run: {', '.join(each.name for each in not_run)}." if not_run else ""
         print(f"{always} of {len(tallies)} mutants were caught every time.{absent} Run folders: {folder}")
     if any(tally.caught < tally.runs for tally in tallies):
         return VIOLATION
     # As with --topology=all, a topology that cannot run here counts only if it was asked for by name.
-    excused = 0 if arguments.names or arguments.runtime == "docker" else len(not_run)
+    excused = 0 if arguments.names or (arguments.runtime or "").lower() == "docker" else len(not_run)
     return PASSED if sum(not tally.runs for tally in tallies) == excused else INCONCLUSIVE
 
 

@@ -3,10 +3,11 @@
 import argparse
 from pathlib import Path
 
-from onemaster.cli.outcome import EXIT_CODES, print_json, refuse
-from onemaster.cli.suite_options import add_suite_options, suite_options
-from onemaster.core.errors import SetupError
+from onemaster.cli.arguments import add_flags
+from onemaster.cli.outcome import EXIT_CODES, print_json
 from onemaster.fixtures.batches.subruns import Subrun
+from onemaster.fixtures.catalog.variant import variant_flags
+from onemaster.fixtures.running.flags import flags
 from onemaster.fixtures.running.options import new_run_folder
 from onemaster.fixtures.running.outcome import explain
 from onemaster.fixtures.schedules.schedule import read_schedule
@@ -18,24 +19,16 @@ from onemaster.topologies.system.processes import scratch_folder
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("schedule", type=Path, metavar="SCHEDULE")
-    add("--repeat", default="1", metavar="N", help="run it N times")
-    add("--fault-seed", metavar="N", help="the seed of the traffic's random choices")
-    add("--run-dir", type=Path, metavar="DIR", help="the run folder (default: a new one below runs/)")
-    add("--allow-skipped-faults", action="store_true", help="let it pass with only some of its faults")
-    add_suite_options(parser)
+    add_flags(
+        parser, [*flags("--repeat", "--fault-seed", "--run-dir", "--allow-skipped-faults"), *variant_flags()]
+    )
     add("--json", action="store_true", help="print the result as JSON")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    folder = (arguments.run_dir or new_run_folder()).absolute()
-    options = [f"--schedules={arguments.schedule}", f"--repeat={arguments.repeat}", *suite_options(arguments)]
-    options += [] if arguments.fault_seed is None else [f"--fault-seed={arguments.fault_seed}"]
-    options += ["--allow-skipped-faults"] if arguments.allow_skipped_faults else []
-    try:
-        schedule = read_schedule(arguments.schedule)
-        stored = Subrun(folder, options, log=scratch_folder("replay") / "log").results()
-    except SetupError as error:
-        return refuse(printable(error))
+    folder = Path(arguments.given.pop("--run-dir", [new_run_folder()])[0]).absolute()
+    schedule, options = read_schedule(arguments.schedule), [f"--schedules={arguments.schedule}"]
+    stored = Subrun(folder, options + arguments.given.words(), log=scratch_folder("replay") / "log").results()
     results, whole = (stored.scenarios, stored.whole) if stored else ([], False)
     failed = [each for each in results if each.verdict == "fail"]
     passed = whole and {each.verdict for each in results} == {"pass"}

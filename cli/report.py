@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from rich.text import Text
 
+from onemaster.cli.arguments import add_plugin_flag
 from onemaster.cli.outcome import EXIT_CODES, print_json, refuse
 from onemaster.core.errors import SetupError
 from onemaster.reports.history.masking import shown
@@ -40,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="write the page and the summary here (default: the last RUN_DIR)",
     )
+    add_plugin_flag(parser)
     add("--json", action="store_true", help="print the result as JSON")
 
 

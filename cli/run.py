@@ -7,14 +7,14 @@ from pathlib import Path
 import pytest
 
 import onemaster.suites
-from onemaster.cli.arguments import emptiness_in
+from onemaster.cli.arguments import add_flags, emptiness_in
 from onemaster.cli.outcome import refuse
-from onemaster.fixtures.running.flags import GROUPS, described
+from onemaster.fixtures.running.flags import groups
 from onemaster.fixtures.running.options import LAUNCHER_VARIABLE
 
 _SUITES = Path(onemaster.suites.__file__).parent
 # The settings of whatever project the user stands in have no say here.
-_ISOLATION = ["-c", str(_SUITES / "installed.ini"), f"--confcutdir={_SUITES}"]
+_ISOLATION = ["-c", str(_SUITES / "installed.ini")]
 _EXAMPLES = """\
 Examples:
   onemaster run --topology=all --fail-on-skip --allow-skip=FILE-5,shared-nfs
@@ -34,7 +34,7 @@ def run(words: list[str]) -> int:
         refuse(complaint)
         return pytest.ExitCode.USAGE_ERROR
     os.environ[LAUNCHER_VARIABLE] = "1"
-    whole_suite = [str(_SUITES), *_ISOLATION, f"--rootdir={_SUITES}", *words]
+    whole_suite = [str(_SUITES), *_ISOLATION, f"--confcutdir={_SUITES}", f"--rootdir={_SUITES}", *words]
     named = _NamedPaths()
     if not all(word.startswith("-") for word in words):
         status = pytest.main(whole_suite, plugins=[named])
@@ -44,7 +44,7 @@ def run(words: list[str]) -> int:
         return int(pytest.main(whole_suite))
     folders = (path if os.path.isdir(path) else os.path.dirname(path) for path in named.paths)
     root = os.path.commonpath([*filter(os.path.isdir, folders)] or [os.getcwd()])
-    return int(pytest.main([*_ISOLATION, f"--rootdir={root}", *words]))
+    return int(pytest.main([*_ISOLATION, f"--confcutdir={root}", f"--rootdir={root}", *words]))
 
 
 class _NamedPaths:
@@ -66,11 +66,6 @@ def _help() -> str:
         add_help=False,
         formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, max_help_position=29),
     )
-    for title, flags in GROUPS.items():
-        group = parser.add_argument_group(title)
-        for flag in flags:
-            if flag.metavar:
-                group.add_argument(flag.name, metavar=flag.metavar, help=described(flag))
-            else:
-                group.add_argument(flag.name, action="store_true", help=flag.help)
+    for title, flags in groups().items():
+        add_flags(parser.add_argument_group(title), flags)
     return parser.format_help()

@@ -3,25 +3,27 @@
 import importlib
 import importlib.util
 import inspect
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import pluggy
 
 from onemaster.core.errors import SetupError
+from onemaster.core.validation import choose_for
 
 T = TypeVar("T")
 
 _PROJECT = "onemaster"
-_SORTS = ("requirements", "checks", "suites", "brokers", "topologies", "clients", "databases", "faults")
+_SORTS: tuple[str, ...] = ("requirements", "checks", "suites", "faults")
+_SORTS += ("brokers", "topologies", "clients", "databases", "runtimes")
 
 
 class _Manager(pluggy.PluginManager):
     """A hook is known by its name, as pytest's are: a forgotten decorator would silently drop a check."""
-
-    searched = False
 
     def parse_hookimpl_opts(self, plugin: object, name: str) -> Any:
         if not (name.startswith(f"{_PROJECT}_") and inspect.isfunction(getattr(plugin, name))):
@@ -32,7 +34,7 @@ class _Manager(pluggy.PluginManager):
         return {}
 
     def get_canonical_name(self, plugin: object) -> str:
-        return str(getattr(plugin, "__file__", id(plugin)))
+        return os.path.realpath(getattr(plugin, "__file__", None) or repr(plugin))
 
 
 _manager = _Manager(_PROJECT)
@@ -40,7 +42,7 @@ _manager = _Manager(_PROJECT)
 
 def register(module: object) -> None:
     """Once for each file, however often and under whatever name it is imported."""
-    if not (_manager.is_registered(module) or _manager.has_plugin(_manager.get_canonical_name(module))):
+    if not _manager.has_plugin(_manager.get_canonical_name(module)):
         _manager.register(module)
 
 
@@ -59,14 +61,25 @@ def load(name: str) -> None:
         raise SetupError(f"cannot load the plug-in {name}: {error}") from error
 
 
+@cache
+def _unloaded() -> list[str]:
+    from importlib.metadata import entry_points  # slow to import
+
+    return sorted(point.module for point in entry_points(group=_PROJECT))
+
+
+def _load_the_installed() -> None:
+    for name in list(_unloaded()):
+        # One that is being imported, and has led us here, has yet to define its hooks.
+        importing = getattr(getattr(sys.modules.get(name), "__spec__", None), "_initializing", False)
+        if name in _unloaded() and not importing:
+            load(name)
+            _unloaded().remove(name)
+
+
 def added(sort: str) -> list[Any]:
     """What the plug-ins return from their hook `onemaster_<sort>`."""
-    if not _manager.searched:
-        from importlib.metadata import entry_points  # slow to import
-
-        _manager.searched = True
-        for point in entry_points(group=_PROJECT):
-            load(point.module)
+    _load_the_installed()
     hook = getattr(_manager.hook, f"{_PROJECT}_{sort}", list)
     try:
         return [part for parts in reversed(hook()) for part in parts]
@@ -94,7 +107,11 @@ class Registry(Mapping[str, T], Generic[T]):
     def __len__(self) -> int:
         return len(self._parts())
 
+    def chosen(self, flag: str, word: str) -> T:
+        return self[choose_for(flag, word, self)]
+
     def _parts(self) -> dict[str, T]:
+        _load_the_installed()
         if self._plugins != len(_manager.list_name_plugin()):
             found: dict[str, T] = {}
             for part in (*self._built_in(), *added(self._sort)):

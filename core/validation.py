@@ -26,10 +26,10 @@ T = TypeVar("T")
 _CAUSES = {
     "missing": "is missing",
     "string_type": "must be text, in quotes",
-    "bool_type": "must be true or false",
     "list_type": "must be a list. In TOML: [values] in square brackets, or each [[table]] in double brackets",
     "too_short": "must not be empty",
     "too_long": "has {actual_length} items, and the limit is {max_length}",
+    **dict.fromkeys(("bool_type", "bool_parsing"), "must be true or false"),
     **dict.fromkeys(("dict_type", "model_type", "dataclass_type"), "must be a table"),
 }
 
@@ -100,11 +100,16 @@ def choose(word: str, choices: Collection[str], what: str = "") -> str:
     raise ValueError(f"there is no {what}{word[:80]!r}.{hint} Choose from: {', '.join(choices)}")
 
 
-def one_of(*choices: Collection[str] | Callable[[], Collection[str]]) -> AfterValidator:
+def choose_for(flag: str, word: str, choices: Collection[str]) -> str:
+    try:
+        return choose(word, choices)
+    except ValueError as error:
+        raise Place(flag).error(str(error)) from None
+
+
+def one_of(choices: Collection[str]) -> AfterValidator:
     """The choices are looked at only when a value is, so a plug-in's are among them."""
-    return AfterValidator(
-        lambda word: choose(word, [name for each in choices for name in (each() if callable(each) else each)])
-    )
+    return AfterValidator(lambda word: choose(word, choices))
 
 
 def between(lowest: float, highest: float, kind: str = "a whole number") -> WrapValidator:

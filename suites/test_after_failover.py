@@ -1,6 +1,6 @@
 """FAIL: what a deposed master that lives on may do to its successor, and to its own next term."""
 
-from onemaster.fixtures.scenario import Cluster, Node, Traffic, layout, requirement
+from onemaster.fixtures.scenario import Cluster, Node, Traffic, Trait, layout, requirement
 from onemaster.reports.checks import (
     exits,
     keeps_role,
@@ -17,7 +17,7 @@ def stop_if_running(node: Node) -> None:
         node.stop(promptly=False)
 
 
-@requirement("FAIL-7", only_on=["lease-db", "db-lock", "shared-file", "shared-nfs"])
+@requirement("FAIL-7", needs={Trait.LOCK})
 @layout(nodes=3, nfs_version=4)
 def test_successor_is_undisturbed_by_the_deposed_master(cluster: Cluster, traffic: Traffic) -> None:
     """One deposed master wakes, stops and restarts. The next is stopped before it has learnt its fate."""
@@ -44,7 +44,7 @@ def test_successor_is_undisturbed_by_the_deposed_master(cluster: Cluster, traffi
     traffic.drain().assert_holds(keeps_role, slave_closed, single_master, no_loss, no_duplicates)
 
 
-@requirement("FAIL-7", only_on=["pure-master-slave"])
+@requirement("FAIL-7", needs={Trait.PAIR})
 @layout(started=False)
 def test_promoted_slave_is_undisturbed_by_its_waking_master(cluster: Cluster, traffic: Traffic) -> None:
     """With shutdownOnSlaveFailure, a master that slept through the takeover must go without a word."""

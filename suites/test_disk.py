@@ -2,7 +2,7 @@
 
 import pytest
 
-from onemaster.fixtures.scenario import Cluster, Traffic, Volume, layout, requirement
+from onemaster.fixtures.scenario import Cluster, Feature, Traffic, Trait, Volume, layout, requirement
 from onemaster.reports.checks import (
     intact,
     no_duplicates,
@@ -50,7 +50,7 @@ def test_power_loss_undoes_unsynced_names(cluster: Cluster, traffic: Traffic) ->
         traffic.await_receipts(10)
 
         cluster.disk.cut_power_of(*cluster.nodes, names=True)
-        if cluster.topology.name == "pure-master-slave":
+        if cluster.topology.has(Trait.PAIR):
             cluster.recover_from(survivor)
         else:
             cluster.start()
@@ -65,8 +65,9 @@ def test_power_loss_undoes_unsynced_names(cluster: Cluster, traffic: Traffic) ->
 def test_read_error_in_recovery_loses_nothing(cluster: Cluster, traffic: Traffic, once: bool) -> None:
     """What cannot be read now is not gone. A passing error meets each read of the recovery in turn."""
     old = cluster.await_master()
-    traffic.subscribe_and_leave(old, "news")
-    traffic.client(old).publish("news", 5)
+    if traffic.offers(Feature.DURABLE_SUBSCRIPTIONS):
+        traffic.subscribe_and_leave(old, "news")
+        traffic.client(old).publish("news", 5)
     traffic.await_backlog(50)
 
     with cluster.disk.failing_reads(once=once):

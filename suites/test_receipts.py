@@ -12,6 +12,7 @@ from onemaster.fixtures.scenario import (
     Node,
     Shape,
     Traffic,
+    Trait,
     Volume,
     layout,
     requirement,
@@ -86,7 +87,7 @@ def test_no_request_is_confirmed_before_it_is_stored(cluster: Cluster, traffic: 
     traffic.drain().assert_holds(no_loss, no_duplicates)
 
 
-@requirement("MSG-19", only_on=["shared-file"])
+@requirement("MSG-19", needs={Trait.LOCAL_FOLDER})
 @layout(volume=Volume.BREAKABLE)
 def test_no_request_is_confirmed_while_the_disk_hangs(cluster: Cluster, traffic: Traffic) -> None:
     """A folder keeps all that a killed master wrote, so its writes are held behind a stuck sync."""

@@ -2,22 +2,22 @@ import os
 
 import pytest
 
-from onemaster.topologies.databases.mysql.install import ensure_mysql
-from onemaster.topologies.runtimes.local.server import MySqlServer
+from onemaster.topologies.databases.mysql.server import MySql
+from onemaster.topologies.runtimes.local.runtime import LocalPlace
 
 
 @pytest.fixture(scope="session")
 def mysql_url():
     """Call it for the URL of a new, empty schema on a real server."""
-    server = MySqlServer(ensure_mysql())
+    server = MySql(LocalPlace("mysql"))
     server.start()
 
     def new_url():
-        login = server.new_schema()
+        login = server.new_login()
         return f"mysql://{login.user}:{login.password}@{login.address}/{login.schema}"
 
     yield new_url
-    server.close()
+    server.place.close()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -6,10 +6,13 @@ import os
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 from onemaster.core.errors import SetupError
-from onemaster.topologies.brokers.choice import ACTIVEMQ, BrokerChoice
-from onemaster.topologies.contracts.topology import TOPOLOGIES
+from onemaster.core.options import Given
+from onemaster.topologies.brokers.choice import BrokerChoice, broker_flags
+from onemaster.topologies.databases import DATABASES
+from onemaster.topologies.kinds import TOPOLOGIES
 from onemaster.topologies.runtimes.docker.engine.connection import why_no_engine
 from onemaster.topologies.runtimes.docker.engine.private_engine import (
     run_beside_private_engine,
@@ -27,28 +30,27 @@ def _say(news: str) -> None:
     print(f"onemaster: {news}", file=sys.stderr, flush=True)
 
 
-def _values(command: Sequence[str], option: str) -> list[str]:
-    joined = [word.partition("=")[2] for word in command if word.startswith(f"{option}=")]
-    return joined + [value for word, value in itertools.pairwise(command) if word == option]
-
-
 def _download_for(command: Sequence[str], all_images: bool) -> None:
-    """All that the command's --broker needs on its --topology, or on every topology if it names none."""
-    names = [name.strip().lower() for each in _values(command, "--topology") for name in each.split(",")]
+    """All that the command's broker needs on its --topology, or on every topology if it names none."""
+    given, flags = Given(), ["--topology", "--database", *(flag.name for flag in broker_flags())]
+    for word, following in itertools.pairwise([*command, ""]):
+        flag, equals, value = word.partition("=")
+        if flag in flags:
+            given.setdefault(flag, []).append(value if equals else following)
+    names = [name.strip().lower() for name in given.names("--topology")]
     every = all_images or not names or "all" in names
-    broker, home = (next(reversed(_values(command, each)), None) for each in ("--broker", "--activemq-home"))
-    # The files of --broker-config change nothing that is downloaded, but they do imply the broker.
-    implied = ACTIVEMQ if _values(command, "--broker-config") else None
-    driver = BrokerChoice(broker or implied, activemq_home=home).open()
-    try:
-        chosen = [each for name, each in TOPOLOGIES.items() if every or name in names]
-        topologies = [each for each in chosen if not driver.cannot_run(each)]
-        for topology in topologies:
-            driver.prepare(topology, _say)
-        recipes = [recipe for each in topologies for recipe in recipes_for(each, driver.software())]
-    finally:
-        driver.close()
-    recipes += PLATFORMS.values() if all_images else ()
+    broker = BrokerChoice(given)
+    driver = broker.open()
+    wanted = given.one("--database") or broker.imported.database or driver.databases[0]
+    databases = list(DATABASES) if all_images else [DATABASES.chosen("--database", wanted).name]
+    recipes = list(PLATFORMS.values()) if all_images else []
+    with closing(driver):
+        for name, topology in TOPOLOGIES.items():
+            if (every or name in names) and not driver.cannot_run(topology):
+                driver.prepare(topology, _say)
+                recipes += (
+                    each for kind in databases for each in recipes_for(topology, driver.software(), kind)
+                )
     with ThreadPoolExecutor() as pool:
         # The longest of them, and independent of the rest.
         toxiproxy = pool.submit(toxiproxy_install.ensure_toxiproxy, _say)

@@ -73,11 +73,12 @@ class Evidence:
 def changes_the_store(event: Event) -> bool:
     """Whether this is the receipt of a queue's SEND, ACK or COMMIT.
 
-    A topic's may touch no store, and a scheduled message may go to another one.
+    A topic's may touch no store, and a scheduled message may go to another one. An `assumed` one is
+    only the word of a client that does not wait for the broker.
     """
     return (
         event.event in ("send_ok", "ack_ok")
         and event.sub is None
-        and not (event.extra.get("topic") or event.extra.get("scheduled"))
+        and not (event.extra.get("topic") or event.extra.get("scheduled") or event.extra.get("assumed"))
         and not (event.dest or "").startswith(spelling.TOPIC_PREFIXES)
     )

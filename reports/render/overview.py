@@ -184,6 +184,6 @@ def subject(results: RunResults) -> str:
     parts += [f"{results.client} client"] if results.client != DEFAULT_CLIENT else []
     parts += [results.database] if results.database != DEFAULT_DATABASE else []
     parts += [f"mutant {results.mutant}"] if results.mutant else []
-    parts += (f"{name}={value}" for name, value in results.settings.items())
+    parts += (f"{name}={value}" for name, value in (results.settings | results.client_settings).items())
     parts += [f"time scale {results.time_scale:g}"] if results.time_scale != 1 else []
     return ", ".join(parts)

@@ -31,6 +31,7 @@ class _Entry(Table):
     scenario: Words | None = None
     client: _Names | None = None
     database: _Names | None = None
+    version: _Names | None = None
 
 
 class _File(Table):
@@ -48,9 +49,12 @@ class Expectation:
     """Narrows it to one scenario of the requirement, or to one variant: `name` or `name[variant]`."""
     client: str | None = None
     database: str | None = None
+    version: str | None = None
+    """The broker's, or its beginning, such as 5.17."""
 
-    def is_for(self, client: str, database: str) -> bool:
-        return self.client in (None, client) and self.database in (None, database)
+    def is_for(self, client: str, database: str, version: str | None) -> bool:
+        release = self.version is None or f"{version}.".startswith(f"{self.version}.")
+        return release and self.client in (None, client) and self.database in (None, database)
 
     def covers(self, requirement: str, topology: str, scenario: str) -> bool:
         named = self.scenario in (None, scenario, scenario.partition("[")[0])

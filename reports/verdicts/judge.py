@@ -44,7 +44,7 @@ def judge(
 ) -> Judgement:
     """The events alone decide, so a stored history gives the same verdict again. `also` are unregistered."""
     evidence = Evidence(events, drained=drained, settle=settle)
-    checks = {**CHECKS, **{check.name: check for check in also}}
+    checks = dict(CHECKS) | {check.name: check for check in also if check.name not in CHECKS}
     claimed, guaranteed = set(_claimed(evidence)), _guaranteed(evidence)
     findings: list[Finding] = []
     doubts = list(_gaps_in(evidence))

@@ -73,6 +73,7 @@ class RunResults:
     database: str = DEFAULT_DATABASE
     settings: dict[str, str] = field(default_factory=dict)
     """The user's own, from --broker-config and --broker-set, less any secret."""
+    client_settings: dict[str, str] = field(default_factory=dict)
     time_scale: Number = 1.0
     finished: Flag = False
     not_run: dict[str, str] = field(default_factory=dict)

@@ -24,7 +24,9 @@ def read_results(folder: Path) -> RunResults:
     if "scenarios" not in stored:
         raise (place / "scenarios").error("is missing")
     results = validate(RunResults, stored, place)
-    results.settings = mask_settings(results.settings)
+    results.settings, results.client_settings = map(
+        mask_settings, (results.settings, results.client_settings)
+    )
     for number, each in enumerate(results.scenarios, 1):
         _complete(each, f"{place.source}: scenarios, item {number}")
     return results

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from onemaster.fixtures.running.flags import GROUPS
+from onemaster.fixtures.running.flags import flags
 from support.suite_runs import onemaster, write_scenarios
 
 CLAIMLESS = """
@@ -15,8 +15,8 @@ CLAIMLESS = """
 def test_help_shows_every_option_of_ours_on_about_a_screen(monkeypatch):
     monkeypatch.setenv("COLUMNS", "100")
     shown = onemaster("run", "--help").stdout
-    assert all(flag.name in shown for group in GROUPS.values() for flag in group)
-    assert len(shown.splitlines()) < 50
+    assert all(flag.name in shown for flag in flags())
+    assert len(shown.splitlines()) < 55
 
 
 @pytest.mark.parametrize("workers", ["0", "2"])

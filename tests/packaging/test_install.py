@@ -10,7 +10,7 @@ import pytest
 
 from support.suite_runs import CHECKOUT, environment
 
-FOLDERS = ("suites", "fixtures", "topologies", "reports", "broker_ref", "cli")
+FOLDERS = ("suites", "fixtures", "topologies", "reports", "broker_ref", "cli", "core")
 
 
 def sh(*command, cwd=None):

@@ -6,7 +6,7 @@ import onemaster.suites
 from onemaster.fixtures.catalog.marks import REQUIREMENT_MARK
 from onemaster.fixtures.catalog.requirements import REQUIREMENTS
 from onemaster.reports.checks import CHECKS
-from onemaster.topologies.contracts.topology import TOPOLOGIES
+from onemaster.topologies.kinds import TOPOLOGIES
 from support.suite_runs import CHECKOUT
 
 
@@ -30,7 +30,12 @@ def test_the_docs_list_every_requirement_with_its_topologies():
     rows = re.findall(
         r"^\| ([A-Z]+-\d+) \| ([FNDLP ]+) \|", (CHECKOUT / "docs/requirements.md").read_text(), re.M
     )
-    assert {id: on.replace(" ", "") for id, on in rows} == {id: each.on for id, each in REQUIREMENTS.items()}
+    names = ("shared-file", "shared-nfs", "db-lock", "lease-db", "pure-master-slave")
+    letters = dict(zip("FNDLP", map(TOPOLOGIES.get, names), strict=True))
+    assert {id: on.replace(" ", "") for id, on in rows} == {
+        id: "".join(letter for letter, topology in letters.items() if each.applies_to(topology))
+        for id, each in REQUIREMENTS.items()
+    }
 
 
 def test_the_docs_describe_every_check():

@@ -5,9 +5,9 @@ from pathlib import Path
 import tomli_w
 
 from onemaster.topologies.brokers.described import read_driver
-from onemaster.topologies.contracts.driver import NodePlan
+from onemaster.topologies.contracts.plan import NodePlan
 from onemaster.topologies.contracts.ports import LOOPBACK, Address
-from onemaster.topologies.contracts.topology import SHARED_FILE
+from onemaster.topologies.kinds.shared_folder import SHARED_FILE
 
 STORED = Path(__file__).resolve().parents[1] / "stored/driver-format-1/reference.toml"
 SMALL = {

@@ -1,99 +1,83 @@
-"""From what the user said about the broker, to its driver.
-
-The drivers are imported only on use, because every pytest run loads this module.
-"""
+"""From what the user said about the broker, to its driver."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from onemaster.core.errors import SetupError
-from onemaster.topologies.contracts.driver import Driver
-from onemaster.topologies.contracts.topology import SHARED_FILE, SHARED_NFS, Settings, Topology
+from onemaster.core.options import Flag, Given
+from onemaster.core.plugins import Registry
+from onemaster.core.validation import choose_for
+from onemaster.topologies.brokers.activemq.broker import ACTIVEMQ
+from onemaster.topologies.brokers.reference.broker import REFERENCE
+from onemaster.topologies.contracts.driver import Broker, Driver, Imported
+from onemaster.topologies.contracts.topology import Settings, Topology
 
-if TYPE_CHECKING:
-    from onemaster.topologies.brokers.activemq.driver.users_file import Imported
-
-REFERENCE = "reference"
-ACTIVEMQ = "activemq"
-BROKERS = (REFERENCE, ACTIVEMQ)
+BROKERS = Registry("brokers", lambda: (REFERENCE, ACTIVEMQ))
 
 
-@dataclass(frozen=True)
+def broker_flags() -> list[Flag]:
+    own = {flag.name: flag for broker in reversed(list(BROKERS.values())) for flag in broker.flags}
+    return [
+        Flag("--broker", "NAME", f"{', '.join(BROKERS)} or DRIVER.toml"),
+        Flag("--broker-config", "FILE", "your activemq.xml, or each node's", repeatable=True),
+        Flag("--broker-set", "KEY=VALUE", "a setting, by ActiveMQ's name", repeatable=True),
+        *own.values(),
+    ]
+
+
 class BrokerChoice:
-    broker: str | None = None
-    """A built-in name, or the path of a driver file."""
-    mutant: str | None = None
-    activemq_home: str | None = None
-    config_files: Sequence[str] = ()
-    settings: Settings = field(default_factory=dict)
-    """From --broker-set."""
+    def __init__(self, given: Given) -> None:
+        """With no --broker, it is the first that takes the options which were given."""
+        self._given = given
+        self._settings = given.settings("--broker-set")
+        self._files = [os.path.expanduser(each) for each in given.get("--broker-config", ())]
+        takers = {
+            flag.name: [each for each in BROKERS.values() if _takes(each, flag.name)]
+            for flag in broker_flags()
+        }
+        asked = {flag: brokers for flag, brokers in takers.items() if flag in given and brokers}
+        name = given.one("--broker") or next(iter(asked.values()), [REFERENCE])[0].name
+        if name.strip().lower().endswith(".toml"):
+            self._broker = Broker(name, lambda *_: _described(Path(name).expanduser()))
+        else:
+            self._broker = BROKERS[choose_for("--broker", name, [*BROKERS, "DRIVER.toml"])]
+        for flag, brokers in asked.items():
+            if self._broker not in brokers:
+                raise SetupError(f"{flag} is only for --broker={' or '.join(each.name for each in brokers)}")
+
+    @cached_property
+    def imported(self) -> Imported:
+        if not (self._files and self._broker.read_config):
+            return Imported()
+        try:
+            return self._broker.read_config(self._files, self._settings)
+        except SetupError as error:
+            raise SetupError(f"--broker-config: {error}") from error
 
     @property
     def overrides(self) -> Settings:
         """All that the user has the last word on."""
-        return {**(self._imported.settings if self._imported else {}), **self.settings}
-
-    @property
-    def topologies(self) -> tuple[Topology, ...]:
-        """Those that the user's configuration fits, the likeliest first. Empty if there is none."""
-        if self._imported is None:
-            return ()
-        topology = self._imported.topology
-        return (topology, SHARED_NFS) if topology is SHARED_FILE else (topology,)
-
-    @property
-    def remarks(self) -> Sequence[str]:
-        return self._imported.remarks if self._imported else ()
+        return {**self.imported.settings, **self._settings}
 
     def fit(self, topology: Topology) -> None:
-        if self.topologies and topology not in self.topologies:
-            names = ", ".join(each.name for each in self.topologies)
+        if (fitting := self.imported.topologies) and topology not in fitting:
+            names = ", ".join(each.name for each in fitting)
             raise SetupError(f"--topology: --broker-config is no {topology.name}. Choose from: {names}")
 
     def open(self) -> Driver:
-        """Starts nothing."""
-        for_activemq = "--broker-config" if self.config_files else self.activemq_home and "--activemq-home"
-        name = (
-            (ACTIVEMQ if for_activemq else REFERENCE) if self.broker is None else self.broker.strip().lower()
-        )
-        if name not in BROKERS and not name.endswith(".toml"):
-            choices = ", ".join([*BROKERS, "DRIVER.toml"])
-            raise SetupError(f"--broker: there is no {self.broker!r}. Choose from: {choices}")
-        if for_activemq and name != ACTIVEMQ:
-            raise SetupError(f"{for_activemq} is only for --broker={ACTIVEMQ}")
-        if name == REFERENCE:
-            from importlib.metadata import version
+        return self._broker.open(self._given.only(self._broker.flags), self.imported)
 
-            from onemaster.topologies.brokers.reference.driver import ReferenceDriver
 
-            driver = ReferenceDriver(self.mutant)
-            driver.version = version("onemaster")  # it is released with the suite
-            return driver
-        if self.mutant:
-            raise SetupError("--mutant: bugs can be planted only in the reference broker")
-        if name == ACTIVEMQ:
-            from onemaster.topologies.brokers.activemq.driver.driver import ActiveMqDriver
-            from onemaster.topologies.brokers.activemq.driver.installation import find_installation
+def _takes(broker: Broker, flag: str) -> bool:
+    return (
+        bool(broker.read_config)
+        if flag == "--broker-config"
+        else any(flag == own.name for own in broker.flags)
+    )
 
-            if self.activemq_home is None and not os.environ.get("ACTIVEMQ_HOME", "unset").strip():
-                raise SetupError("ACTIVEMQ_HOME is empty. Set it, or unset it to test the installed ActiveMQ")
-            home = None if self.activemq_home is None else Path(self.activemq_home)
-            return ActiveMqDriver(find_installation(home), self._imported.settings if self._imported else {})
-        from onemaster.topologies.brokers.described import read_driver
 
-        return read_driver(Path(self.broker or "").expanduser())
+def _described(path: Path) -> Driver:
+    from onemaster.topologies.brokers.described import read_driver  # Jinja is slow to import
 
-    @cached_property
-    def _imported(self) -> "Imported | None":
-        if not self.config_files:
-            return None
-        from onemaster.topologies.brokers.activemq.driver.users_file import import_files
-
-        try:
-            return import_files([str(Path(each).expanduser()) for each in self.config_files], self.settings)
-        except SetupError as error:
-            raise SetupError(f"--broker-config: {error}") from error
+    return read_driver(path)

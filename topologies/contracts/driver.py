@@ -1,55 +1,25 @@
 """What the harness must be told about a broker."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
-from typing import Protocol
 
+from onemaster.core.errors import SetupError
+from onemaster.core.options import Flag, Given
 from onemaster.topologies.contracts.dialect import StompDialect
-from onemaster.topologies.contracts.features import Features
-from onemaster.topologies.contracts.ports import Address
+from onemaster.topologies.contracts.features import Features, Trait
+from onemaster.topologies.contracts.plan import NodePlan
 from onemaster.topologies.contracts.topology import Settings, Timings, Topology
-
-
-@dataclass(frozen=True)
-class DatabaseLogin:
-    address: Address
-    user: str
-    password: str
-    schema: str
-
-
-@dataclass(frozen=True)
-class NodePlan:
-    """Where the runtime has put one node. Only the fields of its topology are set."""
-
-    name: str
-    topology: Topology
-    client: Address
-    status: Address
-    private_folder: Path
-    """Removed after the scenario, so it may hold passwords."""
-    database: DatabaseLogin | None = None
-    data_folder: Path | None = None
-    scheduler_folder: Path | None = None
-    side_folder: Path | None = None
-    """On a database topology: a folder that all nodes share, for what a broker keeps outside it."""
-    replication: Address | None = None
-    """Where a pure master listens for its slave."""
-    master: Address | None = None
-    """Where a pure slave finds its master."""
-    peers: tuple[Address, ...] = ()
-    """The other nodes' client ports, if network connectors are to join them."""
-    in_container: bool = False
-    """The command then runs on the driver's `Software`. Folders have one path inside and outside."""
 
 
 @dataclass(frozen=True)
 class RoleReport:
     """What a node says of itself. Never evidence of who is master."""
 
-    slave: bool
+    slave: bool | None
+    """None if it is up, and its broker has no such role."""
     in_sync: bool = False
 
 
@@ -74,17 +44,22 @@ class Software:
     """The broker's own image, in place of one that is built for the platform."""
 
 
-class Driver(Protocol):
+class Driver(ABC):
     name: str
     version: str | None = None
-    dialect: StompDialect
-    has_network_connectors: bool
-    expectations: Path | None
+    protocols: Sequence[str] = ("stomp",)
+    """The first is that of the client which is used unless the user chooses."""
+    databases: Sequence[str] = ("mysql",)
+    dialect = StompDialect()
+    has_network_connectors = False
+    expectations: Path | None = None
     """The broker's known violations."""
+    upgrade_to: "Driver | None" = None
+    """Of another release, which any node can be switched to between two starts."""
 
     def cannot_run(self, topology: Topology) -> str | None:
         """Why the broker has no such topology, in words that follow the topology's name."""
-        return None
+        return None if topology.has(Trait.ONE_MASTER) else f"is not a topology of the {self.name} broker"
 
     def cannot_show(self, requirement: str, topology: Topology) -> str | None:
         """Why the requirement does not apply to this broker."""
@@ -94,10 +69,20 @@ class Driver(Protocol):
         """Install what the broker needs, once, before any scenario."""
         return
 
+    @abstractmethod
     def software(self) -> Software: ...
 
     def default_settings(self, topology: Topology, scale: float) -> Settings:
         """The safest settings, with short periods."""
+        return {}
+
+    def own_name(self, setting: str) -> str | None:
+        """Of a setting that a scenario gives by ActiveMQ's name. None skips the scenario."""
+        return setting
+
+    def enabling(self, feature: str) -> Settings:
+        """What turns on a feature that is off unless a scenario needs it."""
+        return {}
 
     def settings_for(self, requirement: str, topology: Topology) -> Settings:
         """What the broker needs turned on for that requirement alone."""
@@ -110,6 +95,7 @@ class Driver(Protocol):
         """What makes the journal roll over, compact and clean up within seconds. Empty if nothing does."""
         return {}
 
+    @abstractmethod
     def timings(self, topology: Topology, settings: Settings, scale: float) -> Timings: ...
 
     def validate(self, topologies: Sequence[Topology]) -> None:
@@ -126,10 +112,15 @@ class Driver(Protocol):
 
     def validate_settings(self, topology: Topology, settings: Settings, scale: float) -> None:
         """Raise SetupError, listing the valid choices, if these cannot be laid over the defaults."""
+        known = self.default_settings(topology, scale)
+        for name in settings.keys() - known.keys():
+            raise SetupError(f"{name!r} is not a setting. Choose from: {', '.join(known)}")
 
+    @abstractmethod
     def command(self, plan: NodePlan, settings: Settings) -> list[str]:
         """Write the node's configuration, and return the command that runs it in the foreground."""
 
+    @abstractmethod
     def role(self, plan: NodePlan, output: Callable[[], str]) -> RoleReport | None:
         """The node's `Slave` attribute, or None if it does not answer. `output` gives its latest log."""
 
@@ -137,7 +128,9 @@ class Driver(Protocol):
         """Whether the log shows the database's lock won, for a broker that says Slave until it serves."""
         return False
 
-    def lock_file(self, data_folder: Path) -> Path: ...
+    def lock_file(self, data_folder: Path) -> Path:
+        """On a shared folder."""
+        return data_folder / "lock"
 
     def advice(self, topology: Topology, requirement: str, settings: Settings) -> list[str]:
         """For a failure of that requirement: each setting that is known to cause it, with the mend."""
@@ -146,3 +139,27 @@ class Driver(Protocol):
     def close(self) -> None:
         """End whatever the driver itself has started."""
         return
+
+
+@dataclass(frozen=True)
+class Imported:
+    """What the user's own configuration of the broker comes to."""
+
+    topologies: tuple[Topology, ...] = ()
+    """Those that it fits, the likeliest first."""
+    settings: Settings = field(default_factory=dict)
+    remarks: tuple[str, ...] = ()
+    """What was taken, replaced, ignored and assumed."""
+    database: str | None = None
+
+
+@dataclass(frozen=True)
+class Broker:
+    """One choice of --broker. Every pytest run loads these, so leave slow imports to the functions."""
+
+    name: str
+    open: Callable[[Given, Imported], Driver]
+    """From what was typed for its `flags`. It starts nothing."""
+    flags: Sequence[Flag] = ()
+    read_config: Callable[[Sequence[str], Settings], Imported] | None = None
+    """From the files of --broker-config, and the settings that outrank them."""

@@ -3,16 +3,17 @@
 Every fault method returns once the fault has taken hold, and raises HarnessError if it did not.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from enum import Enum, Flag, StrEnum, auto
+from enum import Flag, StrEnum, auto
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from onemaster.topologies.contracts.driver import Driver, RoleReport
+from onemaster.topologies.contracts.layout import Layout
+from onemaster.topologies.contracts.plan import Ends
 from onemaster.topologies.contracts.ports import Address
-from onemaster.topologies.contracts.topology import NFS_LEASE_SECONDS, Settings, Topology
+from onemaster.topologies.contracts.topology import Settings, Topology
 
 
 class LinkFault(StrEnum):
@@ -36,37 +37,6 @@ class DiskFault(StrEnum):
     WRITE_ERROR = "write-error"
     SYNC_ERROR = "sync-error"
     """fsync gives EIO and forgets the data, as Linux does."""
-
-
-class Volume(Enum):
-    PLAIN = auto()
-    BREAKABLE = auto()
-    LOCAL_LOCKS = auto()
-    """Each node's locks are invisible to the others."""
-
-
-@dataclass(frozen=True)
-class NfsMount:
-    """How the hosts of shared-nfs mount their volume."""
-
-    needed_version: int | None = None
-    """3 or 4, if the scenario shows nothing on the other."""
-    options: tuple[str, ...] = ()
-    """The user's, as nfs(5) spells them."""
-    lease: int = NFS_LEASE_SECONDS
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What a scenario needs laid out before it begins."""
-
-    nodes: int = 2
-    started: bool = True
-    volume: Volume = Volume.PLAIN
-    database_replica: bool = False
-    private_scheduler: bool = False
-    network_connectors: bool = False
-    nfs: NfsMount = NfsMount()
 
 
 class Link(Protocol):
@@ -96,10 +66,9 @@ class ShapedLink(Protocol):
     def reset_on_use(self) -> None: ...
 
 
-class Database(Protocol):
+class BreakableDatabase(Protocol):
     def start(self) -> None: ...
-    def stop(self) -> None: ...
-    def kill(self) -> None: ...
+    def stop(self, *, killed: bool = False) -> None: ...
     def fail_over(self) -> None:
         """Kill the server, and lead every link to a replica that had caught up."""
 
@@ -141,6 +110,9 @@ class NfsVolume(Protocol):
 class Host(Protocol):
     """The place where one broker node runs."""
 
+    driver: Driver
+    """Of its node's latest start, and of the next unless it is changed before that."""
+
     @property
     def name(self) -> str: ...
     @property
@@ -149,10 +121,6 @@ class Host(Protocol):
 
     @property
     def client_link(self) -> Link: ...
-    @property
-    def store_link(self) -> Link | None:
-        """To the database or the NFS server, or from a pure slave to its master."""
-
     @property
     def running(self) -> bool: ...
     @property
@@ -187,7 +155,9 @@ class Deployment(Protocol):
     @property
     def hosts(self) -> list[Host]: ...
     @property
-    def database(self) -> Database | None: ...
+    def links(self) -> Mapping[Ends, Link]: ...
+    @property
+    def database(self) -> BreakableDatabase | None: ...
     @property
     def disk(self) -> Disk | NfsVolume | None: ...
     def delete_lock_file(self, *, replace: bool) -> None: ...
@@ -199,12 +169,14 @@ class Deployment(Protocol):
 
 
 class Runtime(Protocol):
+    """One choice of --runtime. It is made with no arguments, and starts nothing until it is used."""
+
     name: str
 
     def missing(self, topology: Topology, layout: Layout) -> str | None:
         """Why this cannot run here and how to mend that, or None if it can."""
 
-    def prepare(self, topology: Topology, driver: Driver, say: Callable[[str], None]) -> None:
+    def prepare(self, topology: Topology, driver: Driver, layout: Layout, say: Callable[[str], None]) -> None:
         """Install what the topology needs, once, before any scenario."""
 
     def deploy(self, topology: Topology, driver: Driver, layout: Layout, folder: Path) -> Deployment:

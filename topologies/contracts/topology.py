@@ -1,46 +1,122 @@
-"""The high-availability set-ups, and the time that each may take to fail over."""
+"""A way to keep several nodes as one broker: what goes where, what it promises, and how it is operated."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from enum import Enum, auto
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from onemaster.topologies.contracts.features import Trait
+from onemaster.topologies.contracts.plan import Ends, NodePlan, Site
 
 Settings = Mapping[str, str]
-"""Broker settings, by ActiveMQ's names."""
+"""Broker settings. Scenarios give them by ActiveMQ's names."""
 
 KEEP_ALIVE = "lockKeepAlivePeriod"
 LOCK_INTERVAL = "lockAcquireSleepInterval"
 
-# Linux renews an idle lease no sooner than every 5 s, so a shorter one would end with no fault at all.
-NFS_LEASE_SECONDS = 10
-_LONGEST_NFS_LEASE = 120  # that nfs-ganesha accepts
-_GUEST_SLOWNESS = 4  # a start is mostly system calls and page faults, which user-mode Linux emulates
+
+class BreakableLink(Protocol):
+    def cut(self) -> AbstractContextManager[None]: ...
+    def blackholed(self) -> AbstractContextManager[None]: ...
 
 
-class Store(Enum):
-    DATABASE = auto()
-    SHARED_FOLDER = auto()
-    REPLICATED = auto()
+class Member(Protocol):
+    """A scenario's `Node`, as far as a topology knows it."""
 
-
-@dataclass(frozen=True)
-class Topology:
     name: str
-    letter: str
-    store: Store
-    leased: bool = False
+
+    @property
+    def running(self) -> bool: ...
+    @property
+    def store_link(self) -> BreakableLink: ...
+    def launch(self) -> None: ...
+    def await_up(self) -> None: ...
+    def await_in_sync(self) -> None: ...
+    def claims_the_role(self) -> bool: ...
+    def paused(self) -> AbstractContextManager[None]: ...
 
 
-SHARED_FILE = Topology("shared-file", "F", Store.SHARED_FOLDER)
-SHARED_NFS = Topology("shared-nfs", "N", Store.SHARED_FOLDER)
-DB_LOCK = Topology("db-lock", "D", Store.DATABASE)
-LEASE_DB = Topology("lease-db", "L", Store.DATABASE, leased=True)
-PURE = Topology("pure-master-slave", "P", Store.REPLICATED)
-
-TOPOLOGIES = {topology.name: topology for topology in (LEASE_DB, DB_LOCK, SHARED_FILE, SHARED_NFS, PURE)}
+N = TypeVar("N", bound=Member)
 
 
-def nfs_lease(scale: float) -> int:
-    return min(max(round(NFS_LEASE_SECONDS * scale), NFS_LEASE_SECONDS), _LONGEST_NFS_LEASE)
+class Group(Protocol[N]):
+    """A scenario's `Cluster`, as far as a topology knows it."""
+
+    nodes: list[N]
+
+    @property
+    def timings(self) -> "Timings": ...
+    @property
+    def last_master(self) -> N | None: ...
+    def start(self, *nodes: N) -> None: ...
+    def start_together(self, *nodes: N) -> None: ...
+    def stop(self) -> None: ...
+    def recover_from(self, survivor: N) -> None: ...
+
+
+class Topology(ABC):
+    name: str
+    traits: frozenset[str]
+    guarantees: tuple[str, ...] = ("single_master",)
+    """The names of the checks that it promises, beyond those that hold everywhere."""
+    hazards: frozenset[str] = frozenset()
+    """The names of the faults that it is known not to survive."""
+    sizes: Sequence[int] = (2, 2, 3)
+    """The numbers of nodes that a schedule is drawn with. The first is the usual one."""
+    most_nodes = 9
+    runtime = "local"
+    """Unless the user chooses."""
+    clients_begin_at_the_first = False
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def has(self, *traits: str) -> bool:
+        return self.traits.issuperset(traits)
+
+    @property
+    def leased(self) -> bool:
+        return self.has(Trait.LEASE)
+
+    @abstractmethod
+    def lay_out(self, site: Site, plans: Sequence[NodePlan]) -> list[NodePlan]:
+        """Give each plan its store, and its ways to the other nodes."""
+
+    def handover(self, timings: "Timings") -> float:
+        """The longest that the others may take to notice that the master's process has died."""
+        return timings.lock_cycle
+
+    def bounds(self, timings: "Timings") -> "Timings":
+        """A driver's timings, with those that belong to the store and not to any broker."""
+        return timings
+
+    def write_link(self, nodes: Sequence[str], master: str) -> Ends | None:
+        """The link that each of the master's writes must cross, with the trait WRITE_LINK."""
+        return None
+
+    def start(self, nodes: Sequence[Member]) -> None:
+        for batch in (nodes[:1], nodes[1:]):
+            for node in batch:
+                node.launch()
+            for node in batch:
+                node.await_up()
+
+    def restart(self, group: Group[N]) -> None:
+        group.stop()
+        group.start()
+
+    def rejoin(self, group: Group[N], down: Sequence[N]) -> None:
+        group.start_together(*down)
+
+    def bring_back(self, group: Group[N], node: N, heal_the_rest: Callable[[], None]) -> None:
+        """A schedule's fault has ended this node. Other faults may be in force, so wait only if need be."""
+        if not node.running:
+            node.launch()
+
+    def isolated(self, master: Member, *, asleep: bool) -> AbstractContextManager[None] | None:
+        """What makes a master that lives on lose the role. None if only the loss of its lock file does."""
+        return master.paused()
 
 
 @dataclass(frozen=True)
@@ -57,21 +133,9 @@ class Timings:
     startup: float
     scale: float
 
-    def with_the_store(self) -> "Timings":
-        """A driver's timings, with those that belong to the store and not to any broker."""
-        if self.topology is not SHARED_NFS:
-            return self
-        # The server counts in whole seconds, and looks for ended leases twice in each.
-        return replace(self, silence=1.5 * nfs_lease(self.scale) + 1, startup=_GUEST_SLOWNESS * self.startup)
-
     @property
     def handover(self) -> float:
-        """The longest that a waiting slave may take to notice that the master's process has died."""
-        if self.topology.leased:
-            return 2 * self.lock_interval
-        if self.topology.store is Store.REPLICATED:
-            return self.silence
-        return self.lock_interval + self.keep_alive
+        return self.topology.handover(self)
 
     @property
     def takeover(self) -> float:

@@ -1,1 +1,7 @@
-"""One folder per database engine."""
+"""The database servers, a folder for each."""
+
+from onemaster.core.plugins import Registry
+from onemaster.topologies.contracts.database import Database
+from onemaster.topologies.databases.mysql.server import MySql
+
+DATABASES = Registry[type[Database]]("databases", lambda: [MySql])

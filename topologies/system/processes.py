@@ -138,9 +138,9 @@ class Process:
             if pipe:
                 pipe.close()
 
-    def terminate(self) -> None:
+    def terminate(self, how: signal.Signals = signal.SIGTERM) -> None:
         """Ask it to stop, without waiting: how long that takes is for the caller to judge."""
-        self._child.terminate()
+        self._child.send_signal(how)
 
     def pause(self) -> None:
         self._child.send_signal(signal.SIGSTOP)

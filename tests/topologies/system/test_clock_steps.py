@@ -6,9 +6,10 @@ import pytest
 
 from onemaster.core.errors import HarnessError
 from onemaster.core.waiting import wait_for
-from onemaster.topologies.contracts.driver import NodePlan, Platform, Software
+from onemaster.topologies.contracts.driver import Platform, Software
+from onemaster.topologies.contracts.plan import NodePlan
 from onemaster.topologies.contracts.ports import ReservedPort
-from onemaster.topologies.contracts.topology import SHARED_FILE
+from onemaster.topologies.kinds.shared_folder import SHARED_FILE
 from onemaster.topologies.runtimes.local.host import LocalHost
 from onemaster.topologies.system import faketime
 
@@ -28,7 +29,7 @@ def host(tmp_path):
     )
     port = ReservedPort()
     plan = NodePlan("node", SHARED_FILE, port.address, port.address, tmp_path)
-    made = LocalHost(plan, driver, tmp_path / "log", None)
+    made = LocalHost(plan, driver, tmp_path / "log", lambda: 0.0)
     yield made
     made.close()
     port.close()

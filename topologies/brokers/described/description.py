@@ -4,32 +4,32 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from onemaster.core.validation import Place
 from onemaster.topologies.brokers.described.features import read_features
 from onemaster.topologies.brokers.described.folders import find_folders
 from onemaster.topologies.brokers.described.launch import Launch
 from onemaster.topologies.brokers.described.roles import RoleReader
 from onemaster.topologies.brokers.described.settings import Setting, read_settings, read_values
 from onemaster.topologies.brokers.described.stomp import read_dialect
-from onemaster.topologies.brokers.described.tables import Place, Value, inner_path, read_document
+from onemaster.topologies.brokers.described.tables import Value, beside, inner_path, read_document
 from onemaster.topologies.brokers.described.templates import ALL_SETTINGS, Template
 from onemaster.topologies.brokers.described.timings import TimingRules
 from onemaster.topologies.contracts.dialect import StompDialect
 from onemaster.topologies.contracts.driver import Platform, Software
-from onemaster.topologies.contracts.features import Features
-from onemaster.topologies.contracts.topology import TOPOLOGIES, Settings, Store, Topology
+from onemaster.topologies.contracts.features import Features, Trait
+from onemaster.topologies.contracts.plan import imagined_plans
+from onemaster.topologies.contracts.topology import Settings, Topology
+from onemaster.topologies.databases import DATABASES
+from onemaster.topologies.kinds import TOPOLOGIES
 
 _PLATFORMS = {platform.name.lower(): platform for platform in Platform}
 _BY_TOPOLOGY = ("settings", "timings", "features", "small_segments", "unsupported")
 _KEYS = (
     *("name", "version", "command", "lock_file", "expectations", "topology", "folders", "files", "container"),
-    *("role", "stomp", *_BY_TOPOLOGY, "advice"),
+    *("role", "stomp", "databases", *_BY_TOPOLOGY, "advice"),
 )
 # A broker that is not told of these would use addresses and folders outside the sandbox.
-_MUST_USE = {
-    Store.DATABASE: ("client", "database"),
-    Store.SHARED_FOLDER: ("client", "data_folder"),
-    Store.REPLICATED: ("client", "data_folder", "replication", "master"),
-}
+_MUST_USE = ("client", "database", "data_folder", "replication", "master", "members")
 
 Table = Mapping[str, Value]
 
@@ -56,6 +56,7 @@ class Description:
     software: Software
     role: RoleReader
     dialect: StompDialect
+    databases: list[str]
     topologies: Mapping[Topology, OnTopology]
     lock_file: PurePosixPath | None
     expectations: Path | None
@@ -92,9 +93,12 @@ def read_description(path: Path) -> Description:
         software=Software(platform, tuple(dict.fromkeys(folders.values())), image),
         role=role,
         dialect=dialect,
+        databases=[each.choice(DATABASES) for each in top["databases"].elements()]
+        if top["databases"]
+        else ["mysql"],
         topologies=topologies,
         lock_file=lock_file,
-        expectations=document.place.beside_the_file(expectations.line()) if expectations else None,
+        expectations=beside(document.place, expectations.line()) if expectations else None,
         advice=advice,
         requirements={key: each.place for table in naming for key, each in _by_requirement(table).items()},
     )
@@ -129,12 +133,13 @@ def _by_requirement(table: Value) -> dict[str, Value]:
 
 def _check_needs(topology: Topology, top: Table, launch: Launch, role: RoleReader) -> None:
     place = top["topology"].place / topology.name
-    for name in (*_MUST_USE[topology.store], *(["status"] if role.source == "http" else [])):
+    given = (name for name in _MUST_USE if any(getattr(plan, name) for plan in imagined_plans(topology)))
+    for name in (*given, *(["status"] if role.source == "http" else [])):
         if name not in launch.uses:
             raise place.error(f"neither a file nor the command uses the placeholder {name}")
-    if topology.store is Store.SHARED_FOLDER and not top["lock_file"]:
+    if topology.has(Trait.SHARED_FOLDER) and not top["lock_file"]:
         raise top["lock_file"].place.error(f"is missing: {topology.name} needs it")
-    if topology.store is Store.REPLICATED and not role.in_sync:
+    if topology.has(Trait.PAIR) and not role.in_sync:
         raise (top["role"].place / "in_sync").error(f"is missing: {topology.name} needs it")
 
 

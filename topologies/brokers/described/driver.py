@@ -7,10 +7,11 @@ from pathlib import Path
 
 from onemaster.core.errors import SetupError
 from onemaster.topologies.brokers.described.description import Description
-from onemaster.topologies.brokers.described.placeholders import node_folder, placeholders, sample_plans
+from onemaster.topologies.brokers.described.placeholders import node_folder, placeholders
 from onemaster.topologies.brokers.described.settings import Typed, defaults
-from onemaster.topologies.contracts.driver import Driver, NodePlan, RoleReport, Software
+from onemaster.topologies.contracts.driver import Driver, RoleReport, Software
 from onemaster.topologies.contracts.features import Features
+from onemaster.topologies.contracts.plan import NodePlan, imagined_plans
 from onemaster.topologies.contracts.topology import Settings, Timings, Topology
 
 _OR_SKIP = "or list this requirement under [unsupported]"
@@ -21,6 +22,7 @@ class DescribedDriver(Driver):
         self._about = description
         self.name = description.name
         self.version = description.version
+        self.databases = description.databases
         self.dialect = description.dialect
         self.has_network_connectors = "peers" in description.launch.uses
         self.expectations = description.expectations
@@ -28,7 +30,9 @@ class DescribedDriver(Driver):
             self._rehearse(topology, self.default_settings(topology, 1))
 
     def cannot_run(self, topology: Topology) -> str | None:
-        return None if topology in self._about.topologies else f"is not described in {self._about.place.file}"
+        return (
+            None if topology in self._about.topologies else f"is not described in {self._about.place.source}"
+        )
 
     def cannot_show(self, requirement: str, topology: Topology) -> str | None:
         reasons = self._about.topologies[topology].unsupported
@@ -50,7 +54,7 @@ class DescribedDriver(Driver):
         return self._about.topologies[topology].timings.apply(self._typed(topology, settings), scale)
 
     def validate_locally(self, topology: Topology) -> None:
-        values = self._values(sample_plans(topology)[0], self.default_settings(topology, 1))
+        values = self._values(imagined_plans(topology)[0], self.default_settings(topology, 1))
         program = self._about.launch.command(values)[0]
         if not shutil.which(program):
             raise self._about.launch.place.error(
@@ -68,7 +72,7 @@ class DescribedDriver(Driver):
             if name not in declared:
                 choices = f"Choose from: {', '.join(declared)}" if declared else "It has none"
                 raise SetupError(
-                    f"{name!r} is not a setting of {self._about.place.file} on {topology.name}. {choices}"
+                    f"{name!r} is not a setting of {self._about.place.source} on {topology.name}. {choices}"
                 )
         self._rehearse(topology, {**self.default_settings(topology, scale), **settings})
 
@@ -110,7 +114,7 @@ class DescribedDriver(Driver):
         self.timings(topology, settings, 1)
         for requirement in about.advice:
             self._advise(topology, requirement, settings)
-        for plan in sample_plans(topology):
+        for plan in imagined_plans(topology):
             if about.role.command:
                 about.role.command.render(self._values(plan, {}))
             for in_container in (False, True) if about.launch.local else (True,):

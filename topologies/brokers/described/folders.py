@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from onemaster.topologies.brokers.described.tables import Value, inner_path
+from onemaster.topologies.brokers.described.tables import Value, beside, inner_path
 
 
 def find_folders(table: Value) -> dict[str, Path]:
@@ -22,7 +22,7 @@ def _find(name: str, value: Value) -> Path:
     if chosen := variable and os.environ.get(variable):
         folder, origin = Path(chosen), f" (from ${variable})"
     elif path:
-        folder, origin = value.place.beside_the_file(path), ""
+        folder, origin = beside(value.place, path), ""
     else:
         raise value.place.error(f"${variable} is not set{mend}")
     # os.path's tests answer "no" where Path's raise, as for a name that is too long.

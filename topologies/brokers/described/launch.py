@@ -6,8 +6,9 @@ from pathlib import Path, PurePosixPath
 
 from onemaster.core.errors import HarnessError, SetupError
 from onemaster.core.text import read_text
+from onemaster.core.validation import Place
 from onemaster.topologies.brokers.described.escaping import ESCAPES
-from onemaster.topologies.brokers.described.tables import Place, Value, inner_path
+from onemaster.topologies.brokers.described.tables import Value, beside, inner_path
 from onemaster.topologies.brokers.described.templates import Command, Template
 
 
@@ -73,7 +74,7 @@ def _template(target: PurePosixPath, value: Value) -> Template:
     escape = ESCAPES[table["escape"].choice(ESCAPES, suffix if suffix in ESCAPES else "plain")]
     if table["text"]:
         return Template(table["text"].text(), value.place, escape)
-    file = str(value.place.beside_the_file(table["template"].line()))
+    file = str(beside(value.place, table["template"].line()))
     try:
         source = read_text(file)
     except SetupError as error:

@@ -1,12 +1,10 @@
 """What a template may name, and the values that one node gives them."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
-from onemaster.topologies.contracts.driver import DatabaseLogin, NodePlan
-from onemaster.topologies.contracts.ports import LOOPBACK, Address
-from onemaster.topologies.contracts.topology import Store, Topology
+from onemaster.topologies.contracts.plan import NodePlan
+from onemaster.topologies.contracts.ports import Address
 
 NAMES = (
     "settings",
@@ -21,6 +19,7 @@ NAMES = (
     "side_folder",
     "replication",
     "master",
+    "members",
     "peers",
     "in_container",
 )
@@ -46,27 +45,16 @@ def placeholders(
         "data_folder": plan.data_folder and str(plan.data_folder),
         "scheduler_folder": plan.scheduler_folder and str(plan.scheduler_folder),
         "database": login
-        and _parts(login.address) | {"user": login.user, "password": login.password, "schema": login.schema},
+        and _parts(login.address)
+        | {key: getattr(login, key) for key in ("user", "password", "schema", "kind")},
         "side_folder": plan.side_folder and str(plan.side_folder),
         "replication": plan.replication and _parts(plan.replication),
         "master": plan.master and _parts(plan.master),
+        "members": {name: _parts(address) for name, address in plan.members.items()} or None,
         "peers": [_parts(peer) for peer in plan.peers],
         "in_container": plan.in_container,
     }
     return {name: value for name, value in values.items() if value is not None}
-
-
-def sample_plans(topology: Topology) -> list[NodePlan]:
-    """A first and a second node, to try the templates on. Nothing is opened or written for them."""
-    address, folder = Address(LOOPBACK, 1), Path("/sample")
-    first = NodePlan("broker-1", topology, address, address, folder, data_folder=folder)
-    if topology.store is Store.DATABASE:
-        login = DatabaseLogin(address, "user", "password", "schema")
-        first = replace(first, data_folder=None, side_folder=folder, database=login)
-    second = replace(first, name="broker-2")
-    if topology.store is Store.REPLICATED:
-        return [replace(first, replication=address), replace(second, master=address)]
-    return [first, second]
 
 
 def _parts(address: Address) -> dict[str, object]:

@@ -11,7 +11,8 @@ from onemaster.core.waiting import poll
 from onemaster.topologies.brokers.described.headers import read_headers
 from onemaster.topologies.brokers.described.tables import Value
 from onemaster.topologies.brokers.described.templates import Command
-from onemaster.topologies.contracts.driver import NodePlan, RoleReport
+from onemaster.topologies.contracts.driver import RoleReport
+from onemaster.topologies.contracts.plan import NodePlan
 from onemaster.topologies.system.processes import Process
 
 MAX_ANSWER_BYTES = 1024 * 1024

@@ -1,36 +1,18 @@
 """The tables of a driver file, read so that each error names the file, the key and the cause."""
 
-import json
 import os
 import re
-import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from onemaster.core.errors import SetupError
-from onemaster.core.text import read_text
+from onemaster.core.text import read_toml
+from onemaster.core.validation import Place
 from onemaster.topologies.brokers.described.escaping import is_one_line
 
 FORMAT = 1
 MAX_ENTRIES = 200
-_SHOWN_CHARACTERS = 80
-
-
-@dataclass(frozen=True)
-class Place:
-    file: Path
-    key: str = ""
-
-    def __truediv__(self, name: str) -> "Place":
-        shown = name if re.fullmatch(r"[\w-]+", name) else json.dumps(name)
-        return Place(self.file, f"{self.key}.{shown[:_SHOWN_CHARACTERS]}".removeprefix("."))
-
-    def error(self, cause: str) -> SetupError:
-        return SetupError(": ".join(filter(None, [str(self.file), self.key, cause])))
-
-    def beside_the_file(self, path: str) -> Path:
-        return self.file.absolute().parent / os.path.expanduser(path)
 
 
 @dataclass(frozen=True)
@@ -72,8 +54,7 @@ class Value:
     def elements(self) -> list["Value"]:
         if not (isinstance(self.raw, list) and 0 < len(self.raw) <= MAX_ENTRIES):
             raise self.wrong(f"a list in square brackets, of 1 to {MAX_ENTRIES} items")
-        file, key = self.place.file, self.place.key
-        return [Value(each, Place(file, f"{key}, item {n}")) for n, each in enumerate(self.raw, start=1)]
+        return [Value(each, self.place / number) for number, each in enumerate(self.raw)]
 
     def entries(self) -> Iterator[tuple[str, "Value"]]:
         """Of a table whose keys are the user's own names. A missing table is empty."""
@@ -99,18 +80,11 @@ class Value:
 
 
 def read_document(path: Path) -> Value:
-    """The whole file, without its `format`."""
-    whole = Place(path)
-    try:
-        document = tomllib.loads(read_text(str(path)))
-    except (ValueError, RecursionError) as error:  # a number too long to convert is no TOMLDecodeError
-        raise whole.error(f"is not valid TOML: {error}") from None
-    # Before any other key, so that a newer file is refused for being newer.
-    for key in [key for key in document if key.lower() == "format"]:
-        if (declared := document.pop(key)) not in (FORMAT, str(FORMAT)) or declared is True:
-            shown = declared if isinstance(declared, str) or declared in range(1000) else "something else"
-            raise (whole / key).error(f"is {shown!r:.40}; this onemaster reads {FORMAT}")
-    return Value(document, whole)
+    return Value(read_toml(path, FORMAT), Place(path))
+
+
+def beside(place: Place, path: str) -> Path:
+    return Path(str(place.source)).absolute().parent / os.path.expanduser(path)
 
 
 def whole_number(text: str) -> int | None:

@@ -9,9 +9,10 @@ from jinja2 import meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from onemaster.core.errors import SetupError
+from onemaster.core.validation import Place
 from onemaster.topologies.brokers.described import escaping
 from onemaster.topologies.brokers.described.placeholders import NAMES
-from onemaster.topologies.brokers.described.tables import Place, Value
+from onemaster.topologies.brokers.described.tables import Value
 
 ALL_SETTINGS = "settings.*"
 _JINJA_FILE = "<template>"

@@ -6,14 +6,8 @@ from collections.abc import Mapping
 from onemaster.topologies.brokers.described.settings import MAX_MILLISECONDS, Setting
 from onemaster.topologies.brokers.described.tables import Value
 from onemaster.topologies.brokers.described.templates import Template
-from onemaster.topologies.contracts.topology import (
-    DB_LOCK,
-    KEEP_ALIVE,
-    LOCK_INTERVAL,
-    PURE,
-    Timings,
-    Topology,
-)
+from onemaster.topologies.contracts.features import Trait
+from onemaster.topologies.contracts.topology import KEEP_ALIVE, LOCK_INTERVAL, Timings, Topology
 
 _KEYS = ("keep_alive", "lock_interval", "silence", "recovery", "startup")
 _ALLOWANCES = {"recovery": 5000, "startup": 60_000}
@@ -26,7 +20,7 @@ class TimingRules:
     ) -> None:
         """`own` is the topology's table, which lies over the `common` one."""
         below, above = common.table(*_KEYS), own.table(*_KEYS)
-        if topology in (DB_LOCK, PURE) and not (above["silence"] or below["silence"]):
+        if topology.traits & {Trait.ROW_LOCK, Trait.PAIR} and not (above["silence"] or below["silence"]):
             raise above["silence"].place.error("is missing: say for how long a silent peer is believed alive")
         self._topology = topology
         self._rules = {key: _rule(key, above[key] or below[key], declared) for key in _KEYS}

@@ -8,33 +8,18 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from onemaster.core.errors import SetupError
-from onemaster.topologies.contracts.dialect import StompDialect
-from onemaster.topologies.contracts.driver import (
-    DatabaseLogin,
-    Driver,
-    NodePlan,
-    Platform,
-    RoleReport,
-    Software,
-)
-from onemaster.topologies.contracts.features import Feature, Features
-from onemaster.topologies.contracts.ports import LOOPBACK, Address
-from onemaster.topologies.contracts.topology import (
-    DB_LOCK,
-    KEEP_ALIVE,
-    LOCK_INTERVAL,
-    SHARED_FILE,
-    SHARED_NFS,
-    Settings,
-    Store,
-    Timings,
-    Topology,
-)
+from onemaster.topologies.contracts.driver import Driver, Platform, RoleReport, Software
+from onemaster.topologies.contracts.features import Feature, Features, Trait
+from onemaster.topologies.contracts.plan import NodePlan, imagined_plans
+from onemaster.topologies.contracts.topology import KEEP_ALIVE, LOCK_INTERVAL, Settings, Timings, Topology
+from onemaster.topologies.kinds import TOPOLOGIES
 
 # -P keeps the working directory, which is the user's, off the broker's import path.
 _MODULE = ["-P", "-m", "onemaster.broker_ref"]
@@ -60,12 +45,11 @@ _STATUS_SECONDS = 1.0
 
 class ReferenceDriver(Driver):
     name = "reference"
-    dialect = StompDialect()
-    has_network_connectors = False
     expectations: Path | None = Path(__file__).with_name("expectations.toml")
 
     def __init__(self, mutant: str | None = None) -> None:
         self._mutant = mutant
+        self.version = version("onemaster")  # it is released with the suite
 
     def software(self) -> Software:
         return Software(Platform.PYTHON)
@@ -73,7 +57,7 @@ class ReferenceDriver(Driver):
     def default_settings(self, topology: Topology, scale: float) -> Settings:
         # A lease of six keep-alives rides out the scheduling delays of a busy two-core machine.
         periods = {KEEP_ALIVE: 250, LOCK_INTERVAL: 1500 if topology.leased else 250}
-        if topology.store is Store.REPLICATED:
+        if topology.has(Trait.PAIR):
             periods["replicationTimeout"] = 2000
         return {name: str(max(1, round(period * scale))) for name, period in periods.items()}
 
@@ -85,14 +69,14 @@ class ReferenceDriver(Driver):
         return Features(frozenset(Feature) - ({Feature.REJECTION} if redelivers else set()))
 
     def small_segments(self, topology: Topology) -> Settings:
-        return {} if topology.store is Store.DATABASE else {"journalMaxFileLength": "8192"}
+        return {} if topology.has(Trait.DATABASE) else {"journalMaxFileLength": "8192"}
 
     def timings(self, topology: Topology, settings: Settings, scale: float) -> Timings:
         keep_alive = float(settings[KEEP_ALIVE]) / 1000
         silence = 0.0
-        if topology.store is Store.REPLICATED:
+        if topology.has(Trait.PAIR):
             silence = float(settings["replicationTimeout"]) / 1000
-        elif topology is DB_LOCK:
+        elif topology.has(Trait.ROW_LOCK):
             silence = float(settings.get("lockSessionTimeout", 0)) / 1000 or math.ceil(keep_alive + 2)
         return Timings(
             topology,
@@ -110,9 +94,9 @@ class ReferenceDriver(Driver):
         homes = {mutant["name"]: mutant["topology"] for mutant in _description()["mutants"]}
         if self._mutant not in homes:
             raise SetupError(f"--mutant: there is no {self._mutant!r}. Choose from: {', '.join(homes)}")
-        chosen = [topology.name for topology in topologies]
-        chosen += [SHARED_FILE.name] if SHARED_NFS in topologies else []  # the same journal and lock
-        if homes[self._mutant] not in chosen:
+        home = TOPOLOGIES[homes[self._mutant]]
+        same_lock = home.has(Trait.LOCAL_FOLDER) and any(each.has(Trait.SHARED_FOLDER) for each in topologies)
+        if home not in topologies and not same_lock:
             raise SetupError(f"--mutant: {self._mutant} needs --topology={homes[self._mutant]}")
 
     def validate_settings(self, topology: Topology, settings: Settings, scale: float) -> None:
@@ -143,23 +127,9 @@ class ReferenceDriver(Driver):
         finally:
             connection.close()
 
-    def lock_file(self, data_folder: Path) -> Path:
-        return data_folder / "lock"
-
     def _ask_the_broker(self, topology: Topology, settings: Settings) -> None:
-        nowhere = Address(LOOPBACK, 1)  # --check opens nothing
-        with tempfile.TemporaryDirectory(prefix="onemaster-") as folder:
-            on_database = topology.store is Store.DATABASE
-            plan = NodePlan(
-                "broker-1",
-                topology,
-                client=Address(LOOPBACK, 2),
-                status=Address(LOOPBACK, 3),
-                private_folder=Path(folder),
-                database=DatabaseLogin(nowhere, "user", "password", "schema") if on_database else None,
-                data_folder=None if on_database else Path(folder),
-                replication=nowhere if topology.store is Store.REPLICATED else None,
-            )
+        with tempfile.TemporaryDirectory(prefix="onemaster-") as folder:  # --check opens nothing
+            plan = replace(imagined_plans(topology, Path(folder))[0], private_folder=Path(folder))
             check = subprocess.run([*self.command(plan, settings), "--check"], capture_output=True, text=True)
         if check.returncode:
             cause = check.stderr.strip().replace(f"{folder}/broker.toml: ", "").removeprefix("onemaster: ")
@@ -178,7 +148,7 @@ def _placement(plan: NodePlan) -> dict[str, str]:
     values = {"listen": f"stomp://{plan.client}", "statusListen": f"http://{plan.status}"}
     if login := plan.database:
         values["dataSource"] = (
-            f"mysql://{quote(login.user, safe='')}:{quote(login.password, safe='')}"
+            f"{login.kind}://{quote(login.user, safe='')}:{quote(login.password, safe='')}"
             f"@{login.address}/{quote(login.schema, safe='')}"
         )
         values["locker"] = "lease" if plan.topology.leased else "row"

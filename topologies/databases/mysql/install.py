@@ -10,13 +10,26 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from onemaster.core.errors import HarnessError, SetupError
-from onemaster.topologies.databases.mysql.server import small_server_options
 from onemaster.topologies.system import user_cache
 from onemaster.topologies.system.processes import Process, scratch_folder
 
 PACKAGE = ("mysql-server", "9.6.0")
 CHOICE_VARIABLE = "ONEMASTER_MYSQLD"
 _INITIALISE_SECONDS = 300
+
+
+def small_server_options(data: object, *, mariadb: bool) -> list[str]:
+    """Small and quick to start, but with every commit still flushed."""
+    options = [
+        "--no-defaults",
+        f"--datadir={data}",
+        "--performance-schema=OFF",
+        "--innodb-buffer-pool-size=32M",
+        "--innodb-use-native-aio=OFF",  # the kernel's supply of AIO contexts is shared by all servers
+    ]
+    if mariadb:
+        return [*options, "--innodb-log-file-size=16M"]
+    return [*options, "--loose-mysqlx=OFF", "--loose-innodb-redo-log-capacity=16M"]
 
 
 @dataclass(frozen=True)
@@ -68,6 +81,8 @@ class MySqlProgram:
 
 def find_mysql() -> MySqlProgram | None:
     choice = os.environ.get(CHOICE_VARIABLE)
+    if choice == "":
+        raise SetupError(f"{CHOICE_VARIABLE} is empty. Set it, or unset it for the default database")
     if choice and choice != "cache":
         return _identify(Path(choice))
     if not choice and (on_path := shutil.which("mariadbd") or shutil.which("mysqld")):

@@ -1,135 +1,124 @@
-"""A private MySQL or MariaDB server, wherever it runs."""
+"""MySQL, or MariaDB: whichever this machine has, and MariaDB in a container."""
 
 import secrets
-from abc import ABC, abstractmethod
-from typing import Any, Protocol
-
-import pymysql
-import pymysql.cursors
+import shutil
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
 
 from onemaster.core.errors import HarnessError
-from onemaster.core.waiting import wait_for
-from onemaster.topologies.contracts.driver import DatabaseLogin
-from onemaster.topologies.contracts.ports import Address, accepts_connections
+from onemaster.topologies.contracts.database import PATIENCE_SECONDS, Database, DatabaseLogin
+from onemaster.topologies.contracts.ports import LOOPBACK
+from onemaster.topologies.databases.mysql import install
 
-USER = "onemaster"
-_PATIENCE_SECONDS = 60
-
-
-class ServerProcess(Protocol):
-    @property
-    def running(self) -> bool: ...
-    def last_words(self) -> str: ...
-    def terminate(self) -> None: ...
-    def wait(self, seconds: float) -> object: ...
-    def kill(self) -> None: ...
-    def starved_seconds(self) -> float: ...
+_USER = "onemaster"
+_CATCH_UP_SECONDS = 30
 
 
-def small_server_options(data: object, *, mariadb: bool) -> list[str]:
-    """Small and quick to start, but with every commit still flushed."""
-    options = [
-        "--no-defaults",
-        f"--datadir={data}",
-        "--performance-schema=OFF",
-        "--innodb-buffer-pool-size=32M",
-        "--innodb-use-native-aio=OFF",  # the kernel's supply of AIO contexts is shared by all servers
-    ]
-    if mariadb:
-        return [*options, "--innodb-log-file-size=16M"]
-    return [*options, "--loose-mysqlx=OFF", "--loose-innodb-redo-log-capacity=16M"]
+def query(login: DatabaseLogin, statement: str, *values: object) -> list[dict[str, Any]]:
+    import pymysql.cursors  # every pytest run loads this module
+
+    try:
+        connection = pymysql.connect(
+            host=login.address.host,
+            port=login.address.port,
+            user=login.user,
+            password=login.password,
+            database=login.schema or None,
+            autocommit=True,
+            ssl_disabled=True,
+            connect_timeout=PATIENCE_SECONDS,
+            read_timeout=PATIENCE_SECONDS,
+            cursorclass=pymysql.cursors.DictCursor,
+        )
+        with connection, connection.cursor() as cursor:
+            cursor.execute(statement, values or None)
+            return list(cursor.fetchall())
+    except pymysql.MySQLError as error:
+        raise HarnessError(f"the database refused {statement.split()[0]}: {error}") from error
 
 
-def connect(
-    address: Address, user: str, password: str, schema: str | None = None
-) -> "pymysql.Connection[pymysql.cursors.DictCursor]":
-    return pymysql.connect(
-        host=address.host,
-        port=address.port,
-        user=user,
-        password=password,
-        database=schema,
-        autocommit=True,
-        ssl_disabled=True,
-        connect_timeout=_PATIENCE_SECONDS,
-        read_timeout=_PATIENCE_SECONDS,
-        cursorclass=pymysql.cursors.DictCursor,
-    )
+class MySql(Database):
+    name = "mysql"
+    title = "MySQL or MariaDB"
+    packages = ("mariadb-server-core", "mariadb-client-core")
+    image_steps = Path(__file__).with_name("image")
 
+    @classmethod
+    def find(cls) -> str | None:
+        program = install.find_mysql()
+        return f"{program.version}, {program.path}" if program else None
 
-class SqlServer(ABC):
-    def __init__(self, address: Address, password: str | None, server_id: int | None, *, mariadb: bool):
-        """A `server_id` turns on the binary log, for replication."""
-        self.address = address
-        self.password = password or secrets.token_hex(12)
-        self.is_mariadb = mariadb
-        self._server_id = server_id
-        self._process: ServerProcess | None = None
+    @classmethod
+    def prepare(cls, say: Callable[[str], None]) -> None:
+        if not install.find_mysql():
+            say("installing {} {} into the user's cache, once".format(*install.PACKAGE))
+        install.ensure_mysql().template()
 
-    @abstractmethod
-    def launch(self) -> None:
-        """Begin to start it, unless it runs."""
+    def command(self) -> list[str]:
+        folder = self.place.folder
+        # Other users of this machine can reach the server, so its one account has a password.
+        account = f"'{_USER}'@'{'%' if self.place.in_container else LOOPBACK}'"
+        (folder / "accounts.sql").write_text(
+            "SET sql_log_bin = 0;\n"
+            f"CREATE USER IF NOT EXISTS {account} IDENTIFIED BY '{self.password}';\n"
+            f"GRANT ALL ON *.* TO {account};\n"
+        )
+        serving = [*self._serving_options(), f"--init-file={folder / 'accounts.sql'}"]
+        if self.place.in_container:
+            return ["mariadbd", *install.small_server_options("/data", mariadb=True), *serving, "--user=root"]
+        if not (folder / "data").exists():
+            shutil.copytree(install.ensure_mysql().template(), folder / "data")
+        return [*install.ensure_mysql().command(folder / "data"), *serving, f"--tmpdir={folder}"]
 
-    @abstractmethod
-    def output(self) -> str:
-        """All that it has logged, over all its starts."""
-
-    @abstractmethod
-    def close(self) -> None: ...
-
-    @property
-    def running(self) -> bool:
-        return self._process is not None and self._process.running
-
-    def starved_seconds(self) -> float:
-        return self._process.starved_seconds() if self._process else 0.0
-
-    def start(self) -> None:
-        self.launch()
-        process = self._running_process()
-
-        def ready() -> bool:
-            if not process.running:
-                raise HarnessError(f"the database exited while starting: {process.last_words()}")
-            try:
-                return bool(self.query("SELECT 1"))
-            except HarnessError:
-                return False
-
-        wait_for("the database to answer", ready, _PATIENCE_SECONDS, process.last_words, every=0.02)
-
-    def stop(self) -> None:
-        process = self._running_process()
-        process.terminate()
-        process.wait(_PATIENCE_SECONDS)
-        self._verify_down()
-
-    def kill(self) -> None:
-        self._running_process().kill()
-        self._verify_down()
-
-    def new_schema(self) -> DatabaseLogin:
-        schema = f"broker_{secrets.token_hex(6)}"
-        self.query(f"CREATE DATABASE {schema}")
-        return DatabaseLogin(self.address, USER, self.password, schema)
-
-    def query(self, statement: str, *values: object) -> list[dict[str, Any]]:
+    def answers(self) -> bool:
         try:
-            connection = connect(self.address, USER, self.password)
-            with connection, connection.cursor() as cursor:
-                cursor.execute(statement, values or None)
-                return list(cursor.fetchall())
-        except pymysql.MySQLError as error:
-            raise HarnessError(f"the database refused {statement.split()[0]}: {error}") from error
+            return bool(self._query("SELECT 1"))
+        except HarnessError:
+            return False
 
-    def _running_process(self) -> ServerProcess:
-        if self._process is None or not self._process.running:
-            raise HarnessError("the database is not running")
-        return self._process
+    def new_login(self) -> DatabaseLogin:
+        schema = f"broker_{secrets.token_hex(6)}"
+        self._query(f"CREATE DATABASE {schema}")
+        return DatabaseLogin(self.address, _USER, self.password, schema, self.name)
 
-    def _verify_down(self) -> None:
-        if accepts_connections(self.address):
-            raise HarnessError(f"the database was ended, but {self.address} still accepts connections")
+    def follow(self, primary: Self) -> None:
+        self.launch()  # so that both start at once
+        primary.start()
+        self.start()
+        side = "MASTER" if self._is_mariadb else "SOURCE"
+        change = "CHANGE MASTER TO" if self._is_mariadb else "CHANGE REPLICATION SOURCE TO"
+        names = ("HOST", "PORT", "USER", "PASSWORD", "LOG_FILE", "LOG_POS")
+        options = [f"{side}_{name}=%s" for name in names] + [f"{side}_SSL=0"]
+        if not self._is_mariadb:
+            options.append("GET_SOURCE_PUBLIC_KEY=1")
+        values = *primary.address, _USER, primary.password, *primary._log_position()
+        self._query(f"{change} {', '.join(options)}", *values)
+        self._query("START REPLICA")
+
+    def catch_up(self, primary: Self) -> None:
+        function = "MASTER_POS_WAIT" if self._is_mariadb else "SOURCE_POS_WAIT"
+        file, position = primary._log_position()
+        (row,) = self._query(f"SELECT {function}(%s, %s, %s) AS applied", file, position, _CATCH_UP_SECONDS)
+        if row["applied"] is None or row["applied"] < 0:
+            status = self._query("SHOW REPLICA STATUS")[0]
+            errors = status["Last_IO_Error"] or status["Last_SQL_Error"] or "no error"
+            raise HarnessError(f"the replica did not reach {file}:{position}; last seen: {errors}")
+
+    def promote(self) -> None:
+        self._query("STOP REPLICA")
+
+    @cached_property
+    def _is_mariadb(self) -> bool:
+        return self.place.in_container or install.ensure_mysql().is_mariadb
+
+    def _query(self, statement: str, *values: object) -> list[dict[str, Any]]:
+        return query(DatabaseLogin(self.address, _USER, self.password, ""), statement, *values)
+
+    def _log_position(self) -> tuple[str, int]:
+        newest = self._query("SHOW BINARY LOGS")[-1]
+        return newest["Log_name"], newest["File_size"]
 
     def _serving_options(self) -> list[str]:
         options = [
@@ -142,17 +131,8 @@ class SqlServer(ABC):
             "--innodb-buffer-pool-load-at-startup=OFF",
             "--innodb-doublewrite=OFF",  # only the process is ever killed, so no page is torn
         ]
-        if not self.is_mariadb:
+        if not self._is_mariadb:
             options.append("--tls-version=")
-        if self._server_id is None:
+        if self.number is None:
             return [*options, "--skip-log-bin"]
-        return [*options, f"--server-id={self._server_id}", "--log-bin=binlog", "--relay-log=relay"]
-
-    def _accounts_script(self, clients: str) -> str:
-        """Other users of this machine can reach the server, so its one account has a password."""
-        account = f"'{USER}'@'{clients}'"
-        return (
-            "SET sql_log_bin = 0;\n"
-            f"CREATE USER IF NOT EXISTS {account} IDENTIFIED BY '{self.password}';\n"
-            f"GRANT ALL ON *.* TO {account};\n"
-        )
+        return [*options, f"--server-id={self.number}", "--log-bin=binlog", "--relay-log=relay"]

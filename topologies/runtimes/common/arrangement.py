@@ -1,37 +1,48 @@
-"""What goes where in one scenario's cluster. A runtime supplies the addresses, links, hosts and servers."""
+"""The site of one scenario's cluster. A runtime supplies the addresses, links, hosts and servers."""
 
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 from onemaster.core.errors import HarnessError
-from onemaster.topologies.contracts.driver import Driver, NodePlan
+from onemaster.topologies.contracts.database import DatabaseLogin
+from onemaster.topologies.contracts.driver import Driver
+from onemaster.topologies.contracts.layout import Layout, Volume
+from onemaster.topologies.contracts.plan import STORE, Ends, NodePlan, plans_on
 from onemaster.topologies.contracts.ports import Address
-from onemaster.topologies.contracts.runtime import Host, Layout, Volume
-from onemaster.topologies.contracts.topology import Store, Topology
-from onemaster.topologies.databases.mysql.server import SqlServer
-from onemaster.topologies.runtimes.common.database import ScenarioDatabase, StoreLink, replicate
+from onemaster.topologies.contracts.runtime import Host
+from onemaster.topologies.contracts.topology import Topology
+from onemaster.topologies.databases import DATABASES
+from onemaster.topologies.runtimes.common.database import (
+    ScenarioDatabase,
+    StandingServers,
+    StoreLink,
+)
+from onemaster.topologies.runtimes.common.host import ProcessHost
 from onemaster.topologies.system.disk.faulty_disk import FaultyDisk
 from onemaster.topologies.system.file_leases import opening_blocked
 from onemaster.topologies.system.processes import scratch_folder
 
 
 class Arrangement(ABC):
-    def __init__(self, topology: Topology, driver: Driver, layout: Layout, logs: Path) -> None:
+    def __init__(
+        self, topology: Topology, driver: Driver, layout: Layout, logs: Path, servers: StandingServers
+    ) -> None:
         self.hosts: list[Host] = []
         self.database: ScenarioDatabase | None = None
         self.disk: FaultyDisk | None = None
         self._topology = topology
         self._driver = driver
-        self._layout = layout
+        self.layout = layout
+        self._servers = servers
         self._logs = logs
-        self._plans: dict[str, NodePlan] = {}
+        self.links: dict[Ends, StoreLink] = {}
         self._own_stores: dict[str, Path] = {}
-        """Of a pure pair. Past any breakable disk, so that no power loss undoes a copy."""
+        """Past any breakable disk, so that no power loss undoes a copy."""
         self._mounts: list[FaultyDisk] = []
         self._scratch = scratch_folder("cluster")
         self._shared = self._scratch / "shared"
@@ -40,7 +51,13 @@ class Arrangement(ABC):
 
     def laid_out(self) -> Self:
         try:
-            self._lay_out()
+            self._shared.mkdir()
+            if self.layout.volume is Volume.BREAKABLE:
+                self.disk = self._mount()
+            for plan in plans_on(self, self._topology, self._scratch):
+                plan.private_folder.mkdir(exist_ok=True)
+                self.hosts.append(host := self._new_host(plan, self._logs / f"{plan.name}.log"))
+                self._cleanup.callback(host.close)
         except BaseException:
             self.close()
             raise
@@ -72,86 +89,51 @@ class Arrangement(ABC):
         self._cleanup.close()
 
     @abstractmethod
-    def _new_address(self, node: str) -> Address:
-        """A port of that node's, on which nothing else will listen."""
+    def new_address(self, node: str) -> Address: ...
+
+    def link(self, ends: Ends, upstream: Address) -> Address:
+        link = self.links[ends] = self._new_link("the link from {} to {}".format(*ends), upstream)
+        self._cleanup.callback(link.close)
+        return link.address
+
+    def database_login(self, node: str) -> DatabaseLogin:
+        if self.database is None:
+            self.database = self._open_database()
+            self._cleanup.callback(self.database.save_logs, self._logs)
+        address = self.link((node, STORE), self.database.login.address)
+        self.database.links.append(self.links[node, STORE])
+        return replace(self.database.login, address=address)
+
+    def shared_folder(self) -> Path:
+        disk = self._mount() if self.layout.volume is Volume.LOCAL_LOCKS else self.disk
+        return disk.mount_point if disk else self._shared
+
+    def own_folder(self, node: str) -> Path:
+        own = self._own_stores[node] = self._shared / node if self.disk else self._scratch / node / "data"
+        own.mkdir(parents=True)
+        return self.disk.mount_point / node if self.disk else own
 
     @abstractmethod
     def _new_link(self, name: str, upstream: Address) -> StoreLink: ...
 
     @abstractmethod
-    def _new_host(self, plan: NodePlan, store_link: StoreLink | None) -> Host:
-        """It sees to the host's own clean-up."""
-
-    @abstractmethod
-    def _standing_server(self) -> SqlServer:
-        """Running. One scenario at a time uses it, each with a new schema, so each is free to break it."""
-
-    @abstractmethod
-    def _new_server(self, password: str | None, server_id: int) -> SqlServer: ...
+    def _new_host(self, plan: NodePlan, log: Path) -> ProcessHost: ...
 
     def _store_starved_seconds(self) -> float:
         return sum(each.starved_seconds() for each in (self.database, *self._mounts) if each)
 
-    def _lay_out(self) -> None:
-        if self._topology.store is Store.DATABASE:
-            self.database = self._open_database()
-            self._cleanup.callback(self.database.save_logs, self._logs)
-        else:
-            self._shared.mkdir()
-            if self._layout.volume is Volume.BREAKABLE:
-                self.disk = self._mount()
-        clients = {name: self._new_address(name) for name in node_names(self._layout)}
-        for name, client in clients.items():
-            peers = [each for each in clients.values() if each != client and self._layout.network_connectors]
-            self._add_host(name, client, tuple(peers))
-
     def _open_database(self) -> ScenarioDatabase:
-        if not self._layout.database_replica:
-            return ScenarioDatabase(self._new_link, self._standing_server())
-        primary = self._new_server(None, 1)
-        self._cleanup.callback(primary.close)
-        replica = self._new_server(primary.password, 2)
-        self._cleanup.callback(replica.close)
-        replicate(primary, replica)
-        return ScenarioDatabase(self._new_link, primary, replica)
-
-    def _add_host(self, name: str, client: Address, peers: tuple[Address, ...]) -> None:
-        private = self._scratch / name
-        private.mkdir()
-        plan = NodePlan(name, self._topology, client, self._new_address(name), private, peers=peers)
-        plan, link = self._attach_store(plan)
-        if link:
-            self._cleanup.callback(link.close)
-        self._plans[name] = plan
-        self.hosts.append(self._new_host(plan, link))
-
-    def _attach_store(self, plan: NodePlan) -> tuple[NodePlan, StoreLink | None]:
-        if self.database:
-            link, login = self.database.link_for(plan.name)
-            self._shared.mkdir(exist_ok=True)
-            return replace(plan, database=login, side_folder=self._shared), link
-        if self._topology.store is Store.SHARED_FOLDER:
-            disk = self._mount() if self._layout.volume is Volume.LOCAL_LOCKS else self.disk
-            scheduler = plan.private_folder / "scheduler" if self._layout.private_scheduler else None
-            folder = disk.mount_point if disk else self._shared
-            return replace(plan, data_folder=folder, scheduler_folder=scheduler), None
-        own = self._shared / plan.name if self.disk else plan.private_folder / "data"
-        own.mkdir()
-        self._own_stores[plan.name] = own
-        if self.disk:
-            own = self.disk.mount_point / plan.name
-        master = next((each.replication for each in self._plans.values() if each.replication), None)
-        if master is None:
-            return replace(plan, data_folder=own, replication=self._new_address(plan.name)), None
-        link = self._new_link(f"{plan.name}'s replication link", master)
-        return replace(plan, data_folder=own, master=link.address), link
+        kind = DATABASES[self.layout.database]
+        if not self.layout.database_replica:
+            return ScenarioDatabase(self._servers.running(kind))
+        places = (self._servers.new_place(f"{kind.name}-{number}", kind) for number in (1, 2))
+        first, second = (self._cleanup.enter_context(closing(place)) for place in places)
+        primary = kind(first, None, 1)
+        (replica := kind(second, primary.password, 2)).follow(primary)
+        return ScenarioDatabase(primary, replica)
 
     def _mount(self) -> FaultyDisk:
         disk = FaultyDisk(self._shared, self._logs / "disk.log")
         self._cleanup.callback(disk.close)
         self._mounts.append(disk)
         return disk
-
-
-def node_names(layout: Layout) -> list[str]:
-    return [f"broker-{number}" for number in range(1, layout.nodes + 1)]

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from onemaster.core.errors import HarnessError, SetupError
 from onemaster.topologies.contracts.driver import Driver
-from onemaster.topologies.contracts.runtime import Deployment, Layout, Volume
-from onemaster.topologies.contracts.topology import SHARED_NFS, Topology
+from onemaster.topologies.contracts.features import Trait
+from onemaster.topologies.contracts.layout import Layout, Volume
+from onemaster.topologies.contracts.runtime import Deployment
+from onemaster.topologies.contracts.topology import Topology
 from onemaster.topologies.runtimes.docker.cluster.deployment import ContainerDeployment
 from onemaster.topologies.runtimes.docker.engine.connection import why_no_engine
 from onemaster.topologies.runtimes.docker.engine.network import Network
@@ -30,7 +32,7 @@ class DockerRuntime:
     def missing(self, topology: Topology, layout: Layout) -> str | None:
         if no_engine := why_no_engine():
             return no_engine
-        if topology is SHARED_NFS:
+        if topology.has(Trait.NFS):
             return why_no_nfs(layout)
         if layout.volume is Volume.PLAIN:
             return None
@@ -38,7 +40,7 @@ class DockerRuntime:
             return "needs FUSE, and the engine may not enter a user's mount: run as root, or --runtime=local"
         return why_no_fuse()
 
-    def prepare(self, topology: Topology, driver: Driver, say: Callable[[str], None]) -> None:
+    def prepare(self, topology: Topology, driver: Driver, layout: Layout, say: Callable[[str], None]) -> None:
         software = driver.software()
         try:
             remove_owned(is_gone)
@@ -47,12 +49,12 @@ class DockerRuntime:
             raise SetupError(str(error)) from error
         if software.image:
             ensure_pulled(software.image, say)
-        for recipe in recipes_for(topology, software):
+        for recipe in recipes_for(topology, software, layout.database):
             ensure_image(recipe, say)
 
     def deploy(self, topology: Topology, driver: Driver, layout: Layout, folder: Path) -> Deployment:
-        if topology is SHARED_NFS:
-            return NfsDeployment(driver, layout, folder)
+        if topology.has(Trait.NFS):
+            return NfsDeployment(topology, driver, layout, folder)
         return ContainerDeployment(topology, driver, layout, folder, self._standing_testbed()).laid_out()
 
     def close(self) -> None:

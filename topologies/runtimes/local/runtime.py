@@ -1,51 +1,86 @@
-"""What the local runtime needs, and the database server that its scenarios take turns on."""
+"""Every node and server as a process on loopback."""
 
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 
 from onemaster.topologies.contracts.driver import Driver
-from onemaster.topologies.contracts.runtime import Deployment, Layout, Volume
-from onemaster.topologies.contracts.topology import SHARED_NFS, Store, Topology
-from onemaster.topologies.databases.mysql import install as mysql_install
-from onemaster.topologies.runtimes.local.deployment import LocalDeployment
-from onemaster.topologies.runtimes.local.server import MySqlServer
+from onemaster.topologies.contracts.features import Trait
+from onemaster.topologies.contracts.layout import Layout, Volume
+from onemaster.topologies.contracts.plan import NodePlan
+from onemaster.topologies.contracts.ports import Address, ReservedPort
+from onemaster.topologies.contracts.runtime import Deployment
+from onemaster.topologies.contracts.topology import Topology
+from onemaster.topologies.databases import DATABASES
+from onemaster.topologies.runtimes.common.arrangement import Arrangement
+from onemaster.topologies.runtimes.common.database import StandingServers
+from onemaster.topologies.runtimes.local.host import LocalHost
 from onemaster.topologies.system import faketime
 from onemaster.topologies.system.disk.faulty_disk import why_no_fuse
+from onemaster.topologies.system.processes import Process, scratch_folder
+from onemaster.topologies.system.relay import Relay
 
 
 class LocalRuntime:
     name = "local"
 
     def __init__(self) -> None:
-        self._server: MySqlServer | None = None
+        self._servers = StandingServers(lambda name, kind: LocalPlace(name))
 
     def missing(self, topology: Topology, layout: Layout) -> str | None:
-        if topology is SHARED_NFS:
+        if topology.has(Trait.NFS):
             return (
                 "needs a host of its own for each NFS client: leave --runtime out, or give --runtime=docker"
             )
         return None if layout.volume is Volume.PLAIN else why_no_fuse()
 
-    def prepare(self, topology: Topology, driver: Driver, say: Callable[[str], None]) -> None:
+    def prepare(self, topology: Topology, driver: Driver, layout: Layout, say: Callable[[str], None]) -> None:
         driver.validate_locally(topology)
-        if topology.store is Store.DATABASE:
-            if not mysql_install.find_mysql():
-                say("installing {} {} into the user's cache, once".format(*mysql_install.PACKAGE))
-            mysql_install.ensure_mysql().template()
+        if topology.has(Trait.DATABASE):
+            DATABASES[layout.database].prepare(say)
         if topology.leased and not faketime.find_faketime():
             say("installing {} {} into the user's cache, once".format(*faketime.PACKAGE))
             faketime.ensure_faketime()
 
     def deploy(self, topology: Topology, driver: Driver, layout: Layout, folder: Path) -> Deployment:
-        return LocalDeployment(topology, driver, layout, folder, self._standing_server).laid_out()
+        return LocalDeployment(topology, driver, layout, folder, self._servers).laid_out()
 
     def close(self) -> None:
-        if self._server:
-            self._server.close()
-            self._server = None
+        self._servers.close()
 
-    def _standing_server(self) -> MySqlServer:
-        if self._server is None:
-            self._server = MySqlServer(mysql_install.ensure_mysql())
-        self._server.start()
-        return self._server
+
+class LocalDeployment(Arrangement):
+    def new_address(self, node: str) -> Address:
+        return self._cleanup.enter_context(closing(ReservedPort())).address
+
+    def _new_link(self, name: str, upstream: Address) -> Relay:
+        return Relay(name, upstream)
+
+    def _new_host(self, plan: NodePlan, log: Path) -> LocalHost:
+        return LocalHost(plan, self._driver, log, self._store_starved_seconds)
+
+
+class LocalPlace:
+    in_container = False
+
+    def __init__(self, name: str) -> None:
+        self._port = ReservedPort()
+        self.address = self._port.address
+        self.folder = scratch_folder(name)
+        self._log = self.folder / "server.log"
+        self._log.touch()
+        self._process: Process | None = None
+
+    def launch(self, command: Sequence[str]) -> Process:
+        self._process = Process(command, self._log)
+        return self._process
+
+    def output(self) -> str:
+        return self._log.read_text(errors="replace")
+
+    def close(self) -> None:
+        if self._process:
+            self._process.kill()
+        self._port.close()
+        shutil.rmtree(self.folder, ignore_errors=True)

@@ -4,7 +4,7 @@ import pytest
 
 from onemaster.core.errors import SetupError
 from onemaster.topologies.brokers.described import read_driver
-from onemaster.topologies.contracts.topology import SHARED_FILE
+from onemaster.topologies.kinds.shared_folder import SHARED_FILE
 from support.driver_files import SMALL, STORED, small_driver
 
 SIZED = {"command": [*SMALL["command"], "{{ settings.size }}"], "settings": {"size": 1000}}

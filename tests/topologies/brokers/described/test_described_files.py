@@ -10,7 +10,9 @@ from onemaster.core.errors import SetupError
 from onemaster.topologies.brokers.described import read_driver
 from onemaster.topologies.contracts.driver import Platform, Software
 from onemaster.topologies.contracts.ports import Address
-from onemaster.topologies.contracts.topology import DB_LOCK, LEASE_DB, PURE, SHARED_FILE
+from onemaster.topologies.kinds.pure_pair import PURE
+from onemaster.topologies.kinds.shared_database import DB_LOCK, LEASE_DB
+from onemaster.topologies.kinds.shared_folder import SHARED_FILE
 from support.driver_files import SMALL, STORED, plan_in, small_driver, write_small
 from support.suite_runs import CHECKOUT
 

@@ -11,7 +11,8 @@ import pytest
 from onemaster.core.waiting import wait_for
 from onemaster.topologies.brokers.reference.driver import ReferenceDriver
 from onemaster.topologies.contracts.driver import Platform
-from onemaster.topologies.contracts.topology import SHARED_FILE
+from onemaster.topologies.contracts.layout import Layout
+from onemaster.topologies.kinds.shared_folder import SHARED_FILE
 from onemaster.topologies.runtimes.docker.engine import ownership
 from onemaster.topologies.runtimes.docker.engine.connection import client
 from onemaster.topologies.runtimes.docker.engine.ownership import OWNER_LABEL
@@ -90,7 +91,7 @@ def test_the_next_run_removes_what_a_killed_run_left_and_nothing_else(start_owne
         process.kill()
         process.wait()
 
-        DockerRuntime().prepare(SHARED_FILE, ReferenceDriver(), print)
+        DockerRuntime().prepare(SHARED_FILE, ReferenceDriver(), Layout(), print)
 
         assert [held_by(dead), held_by(living)] == [[0, 0, 0], [1, 1, 1]]
     finally:

@@ -10,8 +10,8 @@ import pytest
 from onemaster.core.errors import HarnessError
 from onemaster.core.waiting import poll, wait_for
 from onemaster.topologies.contracts.driver import Platform, Software
-from onemaster.topologies.contracts.runtime import Layout
-from onemaster.topologies.contracts.topology import SHARED_FILE
+from onemaster.topologies.contracts.layout import Layout
+from onemaster.topologies.kinds.shared_folder import SHARED_FILE
 from onemaster.topologies.runtimes.docker.cluster.deployment import ContainerDeployment
 from onemaster.topologies.runtimes.docker.images.building import ensure_image
 from onemaster.topologies.runtimes.docker.images.recipes import SWITCHBOARD

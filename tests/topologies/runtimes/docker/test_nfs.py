@@ -7,7 +7,9 @@ import pytest
 from onemaster.core.errors import HarnessError
 from onemaster.core.waiting import wait_for
 from onemaster.topologies.brokers.reference.driver import ReferenceDriver
-from onemaster.topologies.contracts.runtime import Direction, Layout, LinkFault
+from onemaster.topologies.contracts.layout import Layout
+from onemaster.topologies.contracts.runtime import Direction, LinkFault
+from onemaster.topologies.kinds.shared_folder import SHARED_NFS
 from onemaster.topologies.runtimes.docker.nfs.deployment import NfsDeployment
 from support.suite_runs import SUITES, run_pytest
 
@@ -19,7 +21,9 @@ class ShellDriver(ReferenceDriver):
 
 @pytest.fixture(scope="module")
 def deployment(tmp_path_factory):
-    with closing(NfsDeployment(ShellDriver(), Layout(nodes=1), tmp_path_factory.mktemp("logs"))) as made:
+    with closing(
+        NfsDeployment(SHARED_NFS, ShellDriver(), Layout(nodes=1), tmp_path_factory.mktemp("logs"))
+    ) as made:
         yield made
 
 

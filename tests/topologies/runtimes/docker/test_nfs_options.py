@@ -4,7 +4,7 @@ import pytest
 
 from onemaster.core.errors import SetupError
 from onemaster.topologies.contracts.driver import Platform, Software
-from onemaster.topologies.contracts.runtime import Layout, NfsMount, Volume
+from onemaster.topologies.contracts.layout import Layout, NfsMount, Volume
 from onemaster.topologies.runtimes.docker.nfs.mount_options import conflict, options_for, parse_mount_options
 from onemaster.topologies.runtimes.docker.nfs.needs import nfs_recipe, why_no_nfs
 from support.suite_runs import SUITES, run_pytest

@@ -1,16 +1,14 @@
 """Which of a node's settings are known to cause a failure. The knowledge is the linter's."""
 
-from pathlib import Path
-
 from onemaster.topologies.brokers.activemq.driver.configuration import Configuration
 from onemaster.topologies.brokers.activemq.driver.installation import Installation
 from onemaster.topologies.brokers.activemq.driver.settings import SCHEDULER_PLACE, SOCKET_TIMEOUT
 from onemaster.topologies.brokers.activemq.lint.leases import resumes_after_an_outage
 from onemaster.topologies.brokers.activemq.lint.linter import lint
 from onemaster.topologies.brokers.activemq.xml.reader import parse_config
-from onemaster.topologies.contracts.driver import DatabaseLogin, NodePlan
-from onemaster.topologies.contracts.ports import LOOPBACK, Address
-from onemaster.topologies.contracts.topology import Settings, Store, Topology
+from onemaster.topologies.contracts.features import Trait
+from onemaster.topologies.contracts.plan import imagined_plans
+from onemaster.topologies.contracts.topology import Settings, Topology
 
 _ANY = ("",)
 _DRAWN = "SCHEDULE"
@@ -31,11 +29,10 @@ _SHOWN_BY = {
 
 
 def advise(installation: Installation, topology: Topology, requirement: str, settings: Settings) -> list[str]:
-    if topology.store is Store.REPLICATED:
+    if topology.has(Trait.PAIR):
         return []
     files = {
-        name: Configuration(installation, _imagined_plan(name, topology), settings).as_xml()
-        for name in ("broker-1", "broker-2")
+        plan.name: Configuration(installation, plan, settings).as_xml() for plan in imagined_plans(topology)
     }
     configs = [parse_config(name, xml, {}) for name, xml in files.items()]
     advice = {
@@ -56,7 +53,7 @@ def advise(installation: Installation, topology: Topology, requirement: str, set
     if requirement.startswith(("DB", "LEASE-6", _DRAWN)):
         for note in resumes_after_an_outage(configs[0]):
             advice["resumes"] = note.message
-    on_database = topology.store is Store.DATABASE
+    on_database = topology.has(Trait.DATABASE)
     if on_database and not int(settings[SOCKET_TIMEOUT]) and requirement.startswith(("DB-3", _DRAWN)):
         advice["timeout"] = (
             f"With {SOCKET_TIMEOUT}=0 a check of the lock hangs on a dead link, and the master stays open. "
@@ -64,11 +61,3 @@ def advise(installation: Installation, topology: Topology, requirement: str, set
             "queryTimeout does not do instead."
         )
     return list(advice.values())
-
-
-def _imagined_plan(name: str, topology: Topology) -> NodePlan:
-    nowhere, shared = Address(LOOPBACK, 1), Path("/shared")
-    if topology.store is Store.DATABASE:
-        login = DatabaseLogin(nowhere, "user", "password", "schema")
-        return NodePlan(name, topology, nowhere, nowhere, Path("/", name), login, side_folder=shared)
-    return NodePlan(name, topology, nowhere, nowhere, Path("/", name), data_folder=shared)

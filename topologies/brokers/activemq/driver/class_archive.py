@@ -8,9 +8,9 @@ from pathlib import Path
 from onemaster.core.errors import HarnessError, SetupError
 from onemaster.core.waiting import wait_for
 from onemaster.topologies.brokers.activemq.driver.installation import Installation
-from onemaster.topologies.contracts.driver import NodePlan
+from onemaster.topologies.contracts.plan import NodePlan
 from onemaster.topologies.contracts.ports import ReservedPort, accepts_connections
-from onemaster.topologies.contracts.topology import SHARED_FILE
+from onemaster.topologies.kinds.shared_folder import SHARED_FILE
 from onemaster.topologies.system import user_cache
 from onemaster.topologies.system.processes import Process, scratch_folder
 

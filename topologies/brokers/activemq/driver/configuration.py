@@ -16,8 +16,10 @@ from onemaster.topologies.brokers.activemq.driver.settings import (
     Owner,
     owned_by,
 )
-from onemaster.topologies.contracts.driver import DatabaseLogin, NodePlan
-from onemaster.topologies.contracts.topology import DB_LOCK, KEEP_ALIVE, PURE, Settings
+from onemaster.topologies.contracts.database import DatabaseLogin
+from onemaster.topologies.contracts.features import Trait
+from onemaster.topologies.contracts.plan import NodePlan
+from onemaster.topologies.contracts.topology import KEEP_ALIVE, Settings
 
 _SPRING = "http://www.springframework.org/schema/beans"
 _ACTIVEMQ = "http://activemq.apache.org/schema/core"
@@ -49,7 +51,7 @@ class Configuration:
         beans.extend(first_beans)
         if login := self._plan.database:
             beans.append(self._data_source("store", login, {}))
-            if self._plan.topology is DB_LOCK:
+            if self._plan.topology.has(Trait.ROW_LOCK):
                 # A slave's wait for the row must end before its socket gives up, or it leaves waiters behind.
                 session = {"wait_timeout": session_seconds(self._settings), "innodb_lock_wait_timeout": 1}
                 beans.append(self._data_source("lock", login, session))
@@ -71,7 +73,7 @@ class Configuration:
         # A network connector speaks OpenWire, and `auto` takes that on the same port as STOMP.
         uri = f"{'auto' if plan.peers else 'stomp'}://{plan.client}?transport.tcpNoDelay=true"
         SubElement(SubElement(broker, "transportConnectors"), "transportConnector", name="clients", uri=uri)
-        if plan.topology is PURE:
+        if plan.topology.has(Trait.PAIR):
             join_pair(broker, plan, self._settings)
         return broker
 
@@ -86,7 +88,7 @@ class Configuration:
 
     def _adapter(self) -> Element:
         topology = self._plan.topology
-        if topology is PURE:  # the store is the node's own, so its lock decides nothing
+        if topology.has(Trait.PAIR):  # the store is the node's own, so its lock decides nothing
             return Element("kahaDB", directory=str(self._plan.data_folder))
         if self._plan.database is None:
             adapter = Element("kahaDB", {"directory": str(self._plan.data_folder), **self._of(Owner.ADAPTER)})

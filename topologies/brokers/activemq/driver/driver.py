@@ -15,20 +15,11 @@ from onemaster.topologies.brokers.activemq.driver.jmx import Jmx, agent_flags
 from onemaster.topologies.brokers.activemq.driver.jvm import Jvm
 from onemaster.topologies.brokers.activemq.driver.launch import java_arguments
 from onemaster.topologies.brokers.activemq.driver.tables import create_tables
-from onemaster.topologies.contracts.dialect import StompDialect
-from onemaster.topologies.contracts.driver import Driver, NodePlan, Platform, RoleReport, Software
-from onemaster.topologies.contracts.features import Feature, Features
-from onemaster.topologies.contracts.topology import (
-    DB_LOCK,
-    KEEP_ALIVE,
-    LOCK_INTERVAL,
-    PURE,
-    SHARED_FILE,
-    Settings,
-    Store,
-    Timings,
-    Topology,
-)
+from onemaster.topologies.contracts.driver import Driver, Platform, RoleReport, Software
+from onemaster.topologies.contracts.features import Feature, Features, Trait
+from onemaster.topologies.contracts.plan import NodePlan
+from onemaster.topologies.contracts.topology import KEEP_ALIVE, LOCK_INTERVAL, Settings, Timings, Topology
+from onemaster.topologies.kinds.shared_folder import SHARED_FILE
 from onemaster.topologies.system import java
 
 _RECOVERY_SECONDS = 8.0
@@ -43,7 +34,6 @@ _WON_THE_DATABASE = re.compile(r"Becoming the master on|becoming master with lea
 
 class ActiveMqDriver(Driver):
     name = "activemq"
-    dialect = StompDialect()
     has_network_connectors = True
     expectations: Path | None = Path(__file__).with_name("expectations.toml")
 
@@ -55,22 +45,19 @@ class ActiveMqDriver(Driver):
 
     def cannot_run(self, topology: Topology) -> str | None:
         release = self._installation.release
-        if topology is PURE and release >= _WITHOUT_PAIRS:
+        if not topology.has(Trait.ONE_MASTER):
+            return super().cannot_run(topology)
+        if topology.has(Trait.PAIR) and release >= _WITHOUT_PAIRS:
             return f"left ActiveMQ in 5.8, and this is {self.version}: give a 5.7 with --activemq-home"
-        if topology is not PURE and release < _WITH_LOCKERS:
+        if not topology.has(Trait.PAIR) and release < _WITH_LOCKERS:
             return f"needs the lockers and handlers of ActiveMQ 5.11 or later, and this is {self.version}"
-        return None
-
-    def cannot_show(self, requirement: str, topology: Topology) -> str | None:
-        if self._has_no_scheduler and requirement in known.OF_THE_SCHEDULER:
-            return "needs the scheduler, and --broker-config has no schedulerSupport"
         return None
 
     def prepare(self, topology: Topology, say: Callable[[str], None]) -> None:
         if not java.find_java():
             say("installing Java into the user's cache, once")
             java.ensure_java()
-        if topology.store is Store.DATABASE and not self._installation.database_jars:
+        if topology.has(Trait.DATABASE) and not self._installation.database_jars:
             say("installing a JDBC driver and a connection pool into the user's cache, once")
             install_database_jars()
         settings = self.default_settings(SHARED_FILE, 1)
@@ -85,13 +72,16 @@ class ActiveMqDriver(Driver):
     def settings_for(self, requirement: str, topology: Topology) -> Settings:
         return known.settings_for(requirement, topology)
 
+    def enabling(self, feature: str) -> Settings:
+        return known.SCHEDULER if feature == Feature.SCHEDULING else {}
+
     def features(self, topology: Topology, settings: Settings) -> Features:
-        schedules = settings.get("schedulerSupport") == "true"
+        schedules = settings.get("schedulerSupport") == "true" and not self._has_no_scheduler
         offered = frozenset(Feature) - (set() if schedules else {Feature.SCHEDULING})
-        return Features(offered, apart=offered if topology is PURE else _MOVED_IN_TWO_STEPS)
+        return Features(offered, apart=offered if topology.has(Trait.PAIR) else _MOVED_IN_TWO_STEPS)
 
     def small_segments(self, topology: Topology) -> Settings:
-        if topology.store is not Store.SHARED_FOLDER:
+        if not topology.has(Trait.SHARED_FOLDER):
             return {}
         return {"journalMaxFileLength": "32kb", "checkpointInterval": "100", "cleanupInterval": "100"}
 
@@ -125,9 +115,6 @@ class ActiveMqDriver(Driver):
     def has_won(self, output: str) -> bool:
         return bool(_WON_THE_DATABASE.search(output))
 
-    def lock_file(self, data_folder: Path) -> Path:
-        return data_folder / "lock"
-
     def advice(self, topology: Topology, requirement: str, settings: Settings) -> list[str]:
         return advise(self._installation, topology, requirement, settings)
 
@@ -159,8 +146,8 @@ class ActiveMqDriver(Driver):
 
 
 def _silence(topology: Topology, settings: Settings) -> float:
-    if topology is PURE:  # OpenWire looks once in each period for anything read since the last look
+    if topology.has(Trait.PAIR):  # OpenWire looks once in each period for anything read since the last look
         return 2 * int(settings[known.REPLICATION_TIMEOUT]) / 1000
-    if topology is DB_LOCK:
+    if topology.has(Trait.ROW_LOCK):
         return session_seconds(settings)
     return int(settings[known.SOCKET_TIMEOUT]) / 1000 if topology.leased else 0.0

@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement
 
 from onemaster.topologies.brokers.activemq.driver.settings import REPLICATION_TIMEOUT
-from onemaster.topologies.contracts.driver import NodePlan
+from onemaster.topologies.contracts.plan import NodePlan
 from onemaster.topologies.contracts.topology import Settings
 
 

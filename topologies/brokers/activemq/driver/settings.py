@@ -1,23 +1,13 @@
 """The settings that ActiveMQ can be given: where each goes in activemq.xml, and what it may be."""
 
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from onemaster.core.errors import SetupError
 from onemaster.topologies.brokers.activemq.xml.model import HandlerKind
-from onemaster.topologies.contracts.topology import (
-    DB_LOCK,
-    KEEP_ALIVE,
-    LEASE_DB,
-    LOCK_INTERVAL,
-    PURE,
-    SHARED_FILE,
-    SHARED_NFS,
-    Settings,
-    Topology,
-)
+from onemaster.topologies.contracts.features import Trait
+from onemaster.topologies.contracts.topology import KEEP_ALIVE, LOCK_INTERVAL, Settings, Topology
 
 NODE = "{node}"
 """In a name, it stands for each node's own."""
@@ -28,7 +18,8 @@ SESSION_TIMEOUT = "lockSessionTimeout"
 SCHEDULER_PLACE = "schedulerPlace"
 REPLICATION_TIMEOUT = "replicationTimeout"
 
-OF_THE_SCHEDULER = ("MSG-5", "MSG-17", "FILE-4")
+SCHEDULER = {"schedulerSupport": "true"}
+"""Off unless needed: the file lock of the scheduler's store would stand in for the lock under test."""
 
 
 class Owner(Enum):
@@ -50,8 +41,8 @@ class Form:
 class Knob:
     owner: Owner
     form: Form
-    topologies: Collection[Topology] | None = None
-    """None for all."""
+    needs: Trait = Trait.ONE_MASTER
+    """Of the topologies that have it."""
 
 
 def _one_of(*words: str) -> Form:
@@ -67,8 +58,7 @@ _SIZE = Form(r"[0-9]{1,10}(?: ?[kKmMgG][bB]?)?", "a size, such as 32mb")
 _NAME = Form(rf"(?:[A-Za-z0-9._:-]|{re.escape(NODE)}){{1,100}}", f"letters, digits, any of ._:- and {NODE}")
 _WORDS = Form(r"[^#$]{0,200}", "at most 200 characters, with no # or $")
 
-_FILES = (SHARED_FILE, SHARED_NFS)
-_JDBC = (DB_LOCK, LEASE_DB)
+_FILES, _JDBC = Trait.SHARED_FOLDER, Trait.DATABASE
 
 KNOBS = {
     "brokerName": Knob(Owner.BROKER, _NAME),
@@ -89,13 +79,13 @@ KNOBS = {
     "concurrentStoreAndDispatchQueues": Knob(Owner.ADAPTER, FLAG, _FILES),
     "createTablesOnStartup": Knob(Owner.ADAPTER, FLAG, _JDBC),
     SOCKET_TIMEOUT: Knob(Owner.HARNESS, _PERIOD, _JDBC),
-    SESSION_TIMEOUT: Knob(Owner.HARNESS, _INTERVAL, [DB_LOCK]),
+    SESSION_TIMEOUT: Knob(Owner.HARNESS, _INTERVAL, Trait.ROW_LOCK),
     LOCK_INTERVAL: Knob(Owner.LOCKER, _INTERVAL),
     "failIfLocked": Knob(Owner.LOCKER, FLAG),
     "queryTimeout": Knob(Owner.LOCKER, _SECONDS, _JDBC),
-    "leaseHolderId": Knob(Owner.LOCKER, _NAME, [LEASE_DB]),
-    "maxAllowableDiffFromDBTime": Knob(Owner.LOCKER, _PERIOD, [LEASE_DB]),
-    "handleStartException": Knob(Owner.LOCKER, FLAG, [LEASE_DB]),
+    "leaseHolderId": Knob(Owner.LOCKER, _NAME, Trait.LEASE),
+    "maxAllowableDiffFromDBTime": Knob(Owner.LOCKER, _PERIOD, Trait.LEASE),
+    "handleStartException": Knob(Owner.LOCKER, FLAG, Trait.LEASE),
     HANDLER: Knob(Owner.HARNESS, _one_of(*(kind.value for kind in HandlerKind))),
     "ignoreAllErrors": Knob(Owner.HANDLER, FLAG),
     "ignoreNoSpaceErrors": Knob(Owner.HANDLER, FLAG),
@@ -104,19 +94,18 @@ KNOBS = {
     "stopStartConnectors": Knob(Owner.HANDLER, FLAG),
     "resumeCheckSleepPeriod": Knob(Owner.HANDLER, _INTERVAL),
     "systemExitOnShutdown": Knob(Owner.HANDLER, FLAG),
-    "waitForSlave": Knob(Owner.BROKER, FLAG, [PURE]),
-    "shutdownOnMasterFailure": Knob(Owner.BROKER, FLAG, [PURE]),
-    "shutdownOnSlaveFailure": Knob(Owner.BROKER, FLAG, [PURE]),
-    REPLICATION_TIMEOUT: Knob(Owner.HARNESS, _INTERVAL, [PURE]),
-    "userName": Knob(Owner.HARNESS, _WORDS, [PURE]),
-    "password": Knob(Owner.HARNESS, _WORDS, [PURE]),
+    "waitForSlave": Knob(Owner.BROKER, FLAG, Trait.PAIR),
+    "shutdownOnMasterFailure": Knob(Owner.BROKER, FLAG, Trait.PAIR),
+    "shutdownOnSlaveFailure": Knob(Owner.BROKER, FLAG, Trait.PAIR),
+    REPLICATION_TIMEOUT: Knob(Owner.HARNESS, _INTERVAL, Trait.PAIR),
+    "userName": Knob(Owner.HARNESS, _WORDS, Trait.PAIR),
+    "password": Knob(Owner.HARNESS, _WORDS, Trait.PAIR),
 }
 
 
 def settings_for(requirement: str, topology: Topology) -> Settings:
-    # Off elsewhere, because the file lock of the scheduler's store would stand in for the lock under test.
-    if requirement in OF_THE_SCHEDULER or (requirement == "SCHEDULE-1" and topology not in _JDBC):
-        return {"schedulerSupport": "true"}
+    if requirement == "SCHEDULE-1" and not topology.has(_JDBC):
+        return SCHEDULER
     # With checks of the lock file, two masters take turns, and the hazard shows only as a broken store.
     if requirement == "FILE-2":
         return {KEEP_ALIVE: "0"}
@@ -127,13 +116,13 @@ def safest_settings(topology: Topology, scale: float) -> Settings:
     """docs/activemq.md gives the reason for each."""
     periods = {KEEP_ALIVE: 1000, LOCK_INTERVAL: 1000}
     settings = {"brokerName": NODE, SCHEDULER_PLACE: "shared", HANDLER: HandlerKind.DEFAULT.value}
-    if topology in _JDBC:
+    if topology.has(_JDBC):
         periods |= {KEEP_ALIVE: 500, SOCKET_TIMEOUT: 2000}
         settings["createTablesOnStartup"] = "false"
-    if topology is LEASE_DB:
+    if topology.has(Trait.LEASE):
         periods |= {LOCK_INTERVAL: 3000, "maxAllowableDiffFromDBTime": 500}
         settings |= {HANDLER: HandlerKind.LEASE.value, "stopStartConnectors": "false"}
-    if topology is PURE:
+    if topology.has(Trait.PAIR):
         periods[REPLICATION_TIMEOUT] = 3000
         settings["waitForSlave"] = "true"
     return settings | {name: str(max(1, round(period * scale))) for name, period in periods.items()}
@@ -142,7 +131,7 @@ def safest_settings(topology: Topology, scale: float) -> Settings:
 def owned_by(owner: Owner, topology: Topology, settings: Settings) -> dict[str, str]:
     """One run may cover several topologies, so a setting is left out of those that lack it."""
     knobs = ((name, KNOBS[name]) for name in settings)
-    return {name: settings[name] for name, knob in knobs if knob.owner is owner and _has(knob, topology)}
+    return {name: settings[name] for name, knob in knobs if knob.owner is owner and topology.has(knob.needs)}
 
 
 def verify(settings: Settings) -> None:
@@ -153,7 +142,3 @@ def verify(settings: Settings) -> None:
             )
         if not re.fullmatch(KNOBS[name].form.pattern, value):
             raise SetupError(f"{name} must be {KNOBS[name].form.description}")
-
-
-def _has(knob: Knob, topology: Topology) -> bool:
-    return knob.topologies is None or topology in knob.topologies

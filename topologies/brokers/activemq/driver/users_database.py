@@ -7,7 +7,8 @@ from onemaster.topologies.brokers.activemq.driver.configuration import session_s
 from onemaster.topologies.brokers.activemq.driver.settings import SESSION_TIMEOUT, SOCKET_TIMEOUT
 from onemaster.topologies.brokers.activemq.xml.engines import MARIADB
 from onemaster.topologies.brokers.activemq.xml.model import BrokerConfig, Database
-from onemaster.topologies.contracts.topology import DB_LOCK, Settings, Topology
+from onemaster.topologies.contracts.features import Trait
+from onemaster.topologies.contracts.topology import Settings, Topology
 
 LONGEST_WAIT = 120_000
 """In milliseconds. Scenarios wait for time-outs to end."""
@@ -26,7 +27,7 @@ def carry_over(
     if SOCKET_TIMEOUT not in overridden:
         settings[SOCKET_TIMEOUT], remark = _socket_timeout(of_the_lock)
         remarks.append(remark)
-    if topology is DB_LOCK and SESSION_TIMEOUT not in overridden:
+    if topology.has(Trait.ROW_LOCK) and SESSION_TIMEOUT not in overridden:
         if 0 < of_the_lock.idle_limit <= LONGEST_WAIT:
             settings[SESSION_TIMEOUT] = str(of_the_lock.idle_limit)
         else:

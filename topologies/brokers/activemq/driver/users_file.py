@@ -1,7 +1,7 @@
 """Takes the HA settings from a user's activemq.xml. Nothing that the file names is opened or contacted."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from onemaster.core.errors import SetupError
@@ -26,7 +26,10 @@ from onemaster.topologies.brokers.activemq.xml.model import (
 from onemaster.topologies.brokers.activemq.xml.reader import legal_name, open_broker, read_broker
 from onemaster.topologies.brokers.activemq.xml.settings import flag
 from onemaster.topologies.brokers.activemq.xml.xml_tree import ConfigError
-from onemaster.topologies.contracts.topology import KEEP_ALIVE, LOCK_INTERVAL, Settings, Store, Topology
+from onemaster.topologies.contracts.driver import Imported
+from onemaster.topologies.contracts.features import Trait
+from onemaster.topologies.contracts.topology import KEEP_ALIVE, LOCK_INTERVAL, Settings, Topology
+from onemaster.topologies.kinds import TOPOLOGIES
 
 MAX_FILES = 9
 
@@ -61,14 +64,6 @@ _TAKEN_OF_INNER_STORES = ("directory", "indexDirectory", _SYNC, "enableJournalDi
 _RESUME_CHECK_DEFAULT = "5000"
 
 
-@dataclass(frozen=True)
-class Imported:
-    topology: Topology
-    settings: Settings
-    remarks: tuple[str, ...]
-    """What was taken, replaced, ignored and assumed."""
-
-
 def import_files(files: Sequence[str], overridden: Settings) -> Imported:
     """One file stands for every node. Several are one group, and may differ only in names and places."""
     if len(files) > MAX_FILES:
@@ -94,7 +89,11 @@ def import_files(files: Sequence[str], overridden: Settings) -> Imported:
         remarks.append(f"replaced by --broker-set: {', '.join(overridden)}")
     remarks += (remark for node in nodes for remark in node.remarks(named=len(nodes) > 1))
     remarks += (*first.of_the_database, *assumptions)
-    return Imported(first.topology, settings, tuple(dict.fromkeys(remarks)))
+    # A path does not show whether it leads to NFS.
+    alike = (
+        each for each in TOPOLOGIES.values() if each.has(Trait.NFS) and first.topology.has(Trait.LOCAL_FOLDER)
+    )
+    return Imported((first.topology, *alike), settings, tuple(dict.fromkeys(remarks)))
 
 
 def _refuse_what_a_run_would_hide(configs: Sequence[BrokerConfig], findings: Sequence[LintFinding]) -> None:
@@ -183,7 +182,7 @@ class _NodeFile:
             self._take("maxAllowableDiffFromDBTime", _at_least_zero(locker.max_clock_difference))
             if known.HANDLER not in self._overridden:  # the default is that of the file's handler
                 self._take("stopStartConnectors", config.handler.value.pauses_connectors)
-        if self.topology.store is Store.DATABASE:
+        if self.topology.has(Trait.DATABASE):
             taken, self.of_the_database = carry_over(config, self.topology, self.settings, self._overridden)
             self.settings |= taken
         elif _SYNC not in self._overridden:

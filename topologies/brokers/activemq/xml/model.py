@@ -5,7 +5,10 @@ from enum import Enum
 from typing import Generic, TypeVar
 
 from onemaster.topologies.brokers.activemq.xml.engines import UNKNOWN, Engine
-from onemaster.topologies.contracts.topology import DB_LOCK, LEASE_DB, PURE, SHARED_FILE, Topology
+from onemaster.topologies.contracts.topology import Topology
+from onemaster.topologies.kinds.pure_pair import PURE
+from onemaster.topologies.kinds.shared_database import DB_LOCK, LEASE_DB
+from onemaster.topologies.kinds.shared_folder import SHARED_FILE
 
 T = TypeVar("T")
 

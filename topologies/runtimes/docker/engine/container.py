@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import signal
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -104,9 +105,9 @@ class Container:
         self._follow()
         self._exit_code = self._starvation = None
 
-    def terminate(self) -> None:
+    def terminate(self, how: signal.Signals = signal.SIGTERM) -> None:
         """Ask it to stop, without waiting: how long that takes is for the caller to judge."""
-        self._signal("SIGTERM")
+        self._signal(how.name)
 
     def kill(self) -> None:
         self._signal("SIGKILL")

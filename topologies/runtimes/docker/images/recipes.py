@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from onemaster.topologies.contracts.database import Database
 from onemaster.topologies.contracts.driver import Platform
 from onemaster.topologies.runtimes.docker.images import toxiproxy_install
 
-IMAGE_FILES = Path(__file__).with_name("images")
+IMAGE_FILES = Path(__file__).parent
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,13 @@ PLATFORMS = {
     Platform.JAVA: Recipe("java", ("openjdk-17-jre-headless",)),
     Platform.SHELL: Recipe("shell"),
 }
-MARIADB = Recipe("mariadb", ("mariadb-server-core", "mariadb-client-core"), IMAGE_FILES / "mariadb")
 SWITCHBOARD = Recipe(
     "switchboard",
     ("nftables", "iproute2", "libfaketime"),
     IMAGE_FILES / "switchboard",
     {f"toxiproxy-{toxiproxy_install.VERSION}": toxiproxy_install.ensure_toxiproxy},
 )
+
+
+def database_recipe(kind: type[Database]) -> Recipe:
+    return Recipe(kind.name, kind.packages, kind.image_steps)

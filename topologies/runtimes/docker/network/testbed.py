@@ -5,13 +5,13 @@ import os
 from collections.abc import Collection
 from contextlib import ExitStack
 
-from onemaster.topologies.contracts.ports import Address
-from onemaster.topologies.databases.mysql.server import SqlServer
-from onemaster.topologies.runtimes.docker.cluster.server import MariaDbContainer
+from onemaster.topologies.contracts.database import Database
+from onemaster.topologies.runtimes.common.database import StandingServers
 from onemaster.topologies.runtimes.docker.engine.container import Container, ContainerSpec
 from onemaster.topologies.runtimes.docker.engine.network import Network
 from onemaster.topologies.runtimes.docker.images.building import ensure_image
-from onemaster.topologies.runtimes.docker.images.recipes import SWITCHBOARD
+from onemaster.topologies.runtimes.docker.images.recipes import SWITCHBOARD, database_recipe
+from onemaster.topologies.runtimes.docker.network.server_place import ContainerPlace
 from onemaster.topologies.runtimes.docker.network.sockets import Connection, connections
 from onemaster.topologies.runtimes.docker.network.switchboard import Switchboard
 
@@ -22,7 +22,7 @@ class Testbed:
     def __init__(self) -> None:
         self._seats: dict[str, Container] = {}
         self._ports = itertools.cycle(_PORTS)
-        self._server: SqlServer | None = None
+        self.servers = StandingServers(self._new_place)
         with ExitStack() as cleanup:
             self._network = Network()
             cleanup.callback(self._network.close)
@@ -56,16 +56,8 @@ class Testbed:
         """Not a recent one, so that no packet of an earlier scenario can reach a later one."""
         return next(self._ports)
 
-    def new_server(self, name: str, password: str | None = None, server_id: int | None = None) -> SqlServer:
-        seat = self.seat(name)
-        return MariaDbContainer(name, seat, Address(seat.address, self.new_port()), password, server_id)
-
-    def standing_server(self) -> SqlServer:
-        if self._server is None:
-            self._server = self.new_server("database")
-            self._cleanup.callback(self._server.close)
-        self._server.start()
-        return self._server
+    def _new_place(self, name: str, kind: type[Database]) -> ContainerPlace:
+        return ContainerPlace(name, ensure_image(database_recipe(kind)), self.seat(name), self.new_port())
 
     def connections(self, hosts: Collection[str]) -> list[Connection]:
         """Those of the hosts with these addresses. Each listing walks a large table of the kernel's."""
@@ -74,4 +66,5 @@ class Testbed:
         return [connection for host in hosts for connection in connections(pids[host])]
 
     def close(self) -> None:
+        self._cleanup.callback(self.servers.close)  # before their seats
         self._cleanup.close()

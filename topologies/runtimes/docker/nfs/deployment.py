@@ -7,11 +7,12 @@ from ipaddress import IPv4Interface, IPv4Network
 from pathlib import Path
 
 from onemaster.core.errors import HarnessError
-from onemaster.topologies.contracts.driver import Driver, NodePlan
+from onemaster.topologies.contracts.driver import Driver
+from onemaster.topologies.contracts.layout import Layout
+from onemaster.topologies.contracts.plan import STORE, NodePlan, node_names
 from onemaster.topologies.contracts.ports import Address
-from onemaster.topologies.contracts.runtime import Host, Layout
-from onemaster.topologies.contracts.topology import SHARED_NFS
-from onemaster.topologies.runtimes.common.arrangement import node_names
+from onemaster.topologies.contracts.runtime import Host
+from onemaster.topologies.contracts.topology import Topology
 from onemaster.topologies.runtimes.docker.engine.container import ContainerSpec
 from onemaster.topologies.runtimes.docker.engine.network import Network
 from onemaster.topologies.runtimes.docker.images.building import ensure_image
@@ -32,8 +33,9 @@ _SERVER_CAPABILITIES = ["DAC_READ_SEARCH", "SYS_ADMIN", "NET_ADMIN"]
 class NfsDeployment:
     database = None
 
-    def __init__(self, driver: Driver, layout: Layout, logs: Path) -> None:
+    def __init__(self, topology: Topology, driver: Driver, layout: Layout, logs: Path) -> None:
         """Returns with every host booted and mounted, or with nothing left."""
+        self._topology = topology
         self._driver = driver
         self._hosts: dict[str, NfsHost] = {}
         with ExitStack() as self._cleanup:
@@ -51,6 +53,7 @@ class NfsDeployment:
             self._add_hosts(nfs_plan, server)
             self._cleanup = self._cleanup.pop_all()
         self.hosts: list[Host] = list(self._hosts.values())
+        self.links = {(name, STORE): host.store_link for name, host in self._hosts.items()}
         self.disk = ExportedVolume(server, self._hosts)
 
     def delete_lock_file(self, *, replace: bool) -> None:
@@ -79,7 +82,7 @@ class NfsDeployment:
     def _add_hosts(self, nfs_plan: NfsPlan, server: Agent) -> None:
         nfs_plan.mount_point.mkdir()
         subnet, machines = IPv4Network(nfs_plan.network.subnet), []
-        for number, name in enumerate(node_names(nfs_plan.layout), 1):
+        for number, name in enumerate(node_names(self._topology, nfs_plan.layout), 1):
             # Docker gives out addresses from the other end.
             interface = IPv4Interface((subnet[-1 - number], subnet.prefixlen))
             machines.append(Machine(name, interface, nfs_plan))
@@ -88,7 +91,7 @@ class NfsDeployment:
         server.order("start")
         for machine in machines:
             peers = [each for each in machines if each is not machine and nfs_plan.layout.network_connectors]
-            host = NfsHost(_plan(machine, peers, nfs_plan), self._driver, machine, server)
+            host = NfsHost(_plan(self._topology, machine, peers, nfs_plan), self._driver, machine, server)
             self._cleanup.callback(host.client_link.close)
             self._hosts[host.name] = host
         for machine in machines:
@@ -102,10 +105,10 @@ def _launch_server(image: str, network: Network, layout: Layout, scratch: Path) 
     return Agent(spec, {"version": int(version_of(layout.nfs)[0]), "lease": layout.nfs.lease}, scratch)
 
 
-def _plan(machine: Machine, peers: list[Machine], nfs_plan: NfsPlan) -> NodePlan:
+def _plan(topology: Topology, machine: Machine, peers: list[Machine], nfs_plan: NfsPlan) -> NodePlan:
     return NodePlan(
         machine.name,
-        SHARED_NFS,
+        topology,
         client=Address(machine.address, _CLIENT_PORT),
         status=Address(machine.address, _STATUS_PORT),
         private_folder=machine.folder,
@@ -113,6 +116,7 @@ def _plan(machine: Machine, peers: list[Machine], nfs_plan: NfsPlan) -> NodePlan
         scheduler_folder=machine.folder / "scheduler" if nfs_plan.layout.private_scheduler else None,
         peers=tuple(Address(each.address, _CLIENT_PORT) for each in peers),
         in_container=True,
+        protocols=nfs_plan.layout.protocols,
     )
 
 

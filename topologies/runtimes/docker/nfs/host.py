@@ -4,7 +4,8 @@ import signal
 from contextlib import suppress
 
 from onemaster.core.errors import HarnessError
-from onemaster.topologies.contracts.driver import Driver, NodePlan, RoleReport
+from onemaster.topologies.contracts.driver import Driver, RoleReport
+from onemaster.topologies.contracts.plan import NodePlan
 from onemaster.topologies.contracts.topology import Settings
 from onemaster.topologies.runtimes.docker.images.software import environment_of
 from onemaster.topologies.runtimes.docker.nfs.agent import Agent
@@ -25,7 +26,7 @@ class NfsHost:
         self.store_link = NfsLink(server, machine)
         self.client_link = Relay(f"{plan.name}'s client link", plan.client)
         self._plan = plan
-        self._driver = driver
+        self.driver = driver
         self._starvation = FamilyStarvation(machine.container)
         self._servers_starvation = FamilyStarvation(server.container)
         self._log_start: int | None = None
@@ -46,18 +47,16 @@ class NfsHost:
         return -signal.SIGKILL
 
     def start(self, settings: Settings, clock_offset: float) -> None:
-        if self.running:
-            raise HarnessError(f"{self.name} is already running")
         self._log_start, log_start = None, self.machine.broker_log.stat().st_size
         if not self.machine.powered:
             self.machine.power_on()
-        command = self._driver.command(self._plan, settings)
+        command = self.driver.command(self._plan, settings)
         self.machine.exit_file.unlink(missing_ok=True)
         self._lost_power = False
         self.machine.order(
             "start",
             command=command,
-            environment=environment_of(self._driver.software()),
+            environment=environment_of(self.driver.software()),
             folder=str(self._plan.private_folder),
             skew=clock_offset,
         )
@@ -80,7 +79,7 @@ class NfsHost:
         self.machine.power_off()
 
     def role(self) -> RoleReport | None:
-        return self._driver.role(self._plan, self.output)
+        return self.driver.role(self._plan, self.output)
 
     def starved_seconds(self) -> float:
         return self._starvation.seconds()

@@ -8,7 +8,7 @@ from typing import Any
 
 from onemaster.core.errors import HarnessError
 from onemaster.topologies.contracts.driver import Platform, Software
-from onemaster.topologies.contracts.runtime import Layout
+from onemaster.topologies.contracts.layout import Layout
 from onemaster.topologies.runtimes.docker.engine.container import ContainerSpec
 from onemaster.topologies.runtimes.docker.engine.network import Network
 from onemaster.topologies.runtimes.docker.images.software import folders_of

@@ -3,7 +3,7 @@
 import re
 
 from onemaster.core.errors import SetupError
-from onemaster.topologies.contracts.runtime import Layout, NfsMount, Volume
+from onemaster.topologies.contracts.layout import Layout, NfsMount, Volume
 
 FLAG = "--nfs-mount-options"
 

@@ -5,7 +5,7 @@ import tempfile
 
 from onemaster.core.errors import SetupError
 from onemaster.topologies.contracts.driver import Software
-from onemaster.topologies.contracts.runtime import Layout, Volume
+from onemaster.topologies.contracts.layout import Layout, Volume
 from onemaster.topologies.runtimes.docker.images.recipes import IMAGE_FILES, PLATFORMS, Recipe
 from onemaster.topologies.runtimes.docker.nfs.mount_options import conflict, version_of
 

@@ -1,6 +1,7 @@
 import pytest
 
 from onemaster.core.errors import SetupError
+from onemaster.core.options import Given
 from onemaster.topologies.brokers.choice import BrokerChoice
 
 
@@ -8,6 +9,6 @@ from onemaster.topologies.brokers.choice import BrokerChoice
 def activemq():
     """The driver of the installed ActiveMQ."""
     try:
-        return BrokerChoice("activemq").open()
+        return BrokerChoice(Given({"--broker": ["activemq"]})).open()
     except SetupError as error:
         pytest.skip(str(error))

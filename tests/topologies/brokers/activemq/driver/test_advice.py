@@ -1,7 +1,8 @@
 import pytest
 
 from onemaster.fixtures.catalog.requirements import REQUIREMENTS
-from onemaster.topologies.contracts.topology import DB_LOCK, LEASE_DB, SHARED_FILE
+from onemaster.topologies.kinds.shared_database import DB_LOCK, LEASE_DB
+from onemaster.topologies.kinds.shared_folder import SHARED_FILE
 
 
 def advice(driver, topology, requirement, **settings):

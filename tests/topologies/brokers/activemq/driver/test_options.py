@@ -10,7 +10,7 @@ from support.suite_runs import SUITES, run_pytest
     [
         ("--activemq-home=.", ["--activemq-home", "no jars in a lib folder"]),
         ("--broker=reference --activemq-home=.", ["only for --broker=activemq"]),
-        ("--broker=activemq --mutant=no-fsync", ["only in the reference broker"]),
+        ("--broker=activemq --mutant=no-fsync", ["--mutant is only for --broker=reference"]),
         ("--broker=activemq --topology=pure-master-slave", ["left ActiveMQ in 5.8"]),
         ("--broker=activemq --broker-set=directory=/x", ["'directory' is not a setting", "leaseHolderId"]),
         ("--broker=activemq --broker-set=brokerName=#{1+1}", ["brokerName must be letters"]),

@@ -1,6 +1,7 @@
 import pytest
 
 from onemaster.core.errors import SetupError
+from onemaster.core.options import Given
 from onemaster.topologies.brokers.choice import BrokerChoice
 from support.activemq_files import DATA_SOURCE, KAHADB, LEASE, write_config
 
@@ -8,7 +9,14 @@ URL = "jdbc:mysql://db.example/amq"
 
 
 def chosen(*files, **settings):
-    return BrokerChoice(config_files=[str(file) for file in files], settings=settings)
+    return BrokerChoice(
+        Given(
+            {
+                "--broker-config": list(map(str, files)),
+                "--broker-set": [f"{k}={v}" for k, v in settings.items()],
+            }
+        )
+    )
 
 
 def lease(folder, adapter="", locker="", url=URL, **more):
@@ -16,7 +24,7 @@ def lease(folder, adapter="", locker="", url=URL, **more):
 
 
 def names(choice):
-    return [topology.name for topology in choice.topologies]
+    return [topology.name for topology in choice.imported.topologies]
 
 
 def test_what_a_file_leaves_out_gets_activemqs_default_and_not_the_suites(tmp_path):
@@ -94,7 +102,7 @@ def test_the_later_of_two_sync_settings_wins(tmp_path, strategy, flag, taken):
 
 def test_it_says_what_it_replaced_and_ignored_and_never_a_password(tmp_path):
     inside = '<transportConnectors><transportConnector uri="tcp://0.0.0.0:61616"/></transportConnectors>\n<plugins/>'
-    said = "\n".join(chosen(lease(tmp_path, inside=inside)).remarks)
+    said = "\n".join(chosen(lease(tmp_path, inside=inside)).imported.remarks)
     assert "replaced with the sandbox's: transportConnectors (line 6), dataSource (line 3)" in said
     assert "ignored: plugins (line 7)" in said
     assert "hunter2" not in said
@@ -169,7 +177,7 @@ def test_a_schedulers_folder_is_shared_only_on_a_sign_and_that_is_said(
         file = lease(tmp_path, broker=broker)
     choice = chosen(*[file] * count)
     assert choice.overrides["schedulerPlace"] == place
-    [said] = [each for each in choice.remarks if "the scheduler's folder" in each]
+    [said] = [each for each in choice.imported.remarks if "the scheduler's folder" in each]
     assert ("is each node's own" in said) == (place == "private")
     assert "--broker-set=schedulerPlace=" in said
 
@@ -179,7 +187,7 @@ def test_the_user_can_say_that_the_scheduler_is_on_and_where(tmp_path):
     assert chosen(file, schedulerSupport="true").overrides["schedulerPlace"] == "private"
     told = chosen(file, schedulerSupport="true", schedulerPlace="shared")
     assert told.overrides["schedulerPlace"] == "shared"
-    assert "replaced by --broker-set: schedulerSupport, schedulerPlace" in told.remarks
+    assert "replaced by --broker-set: schedulerSupport, schedulerPlace" in told.imported.remarks
 
 
 def test_a_scheduler_that_is_purged_keeps_nothing(tmp_path):
@@ -209,7 +217,7 @@ def test_nodes_named_after_their_hosts_get_names_of_their_own(tmp_path, count):
 def test_the_data_sources_own_time_out_is_taken(tmp_path, url, taken, said):
     choice = chosen(lease(tmp_path, locker='queryTimeout="3"', url=url))
     assert choice.overrides["socketTimeout"] == taken
-    assert said in "\n".join(choice.remarks)
+    assert said in "\n".join(choice.imported.remarks)
 
 
 def test_a_row_locks_session_limit_is_the_files_or_is_said_not_to_be(tmp_path):
@@ -217,7 +225,7 @@ def test_a_row_locks_session_limit_is_the_files_or_is_said_not_to_be(tmp_path):
         adapter = '<jdbcPersistenceAdapter dataSource="#db"/>'
         choice = chosen(write_config(tmp_path, adapter, beside=DATA_SOURCE.format(url)), **settings)
         return choice.overrides.get("lockSessionTimeout"), [
-            each for each in choice.remarks if "wait_timeout" in each
+            each for each in choice.imported.remarks if "wait_timeout" in each
         ]
 
     assert "after 31 s of silence" in row_lock(URL)[1][0]
@@ -235,7 +243,7 @@ def test_what_is_assumed_of_the_store_and_of_the_rest_of_the_file_is_said(tmp_pa
         f"<filteredKahaDB>{inner}</filteredKahaDB></filteredPersistenceAdapters></mKahaDB>"
     )
     choice = chosen(write_config(tmp_path, adapter, beside='<import resource="more.xml"/>'))
-    said = "\n".join(choice.remarks)
+    said = "\n".join(choice.imported.remarks)
     assert choice.overrides["lockKeepAlivePeriod"] == "0"
     for words in (
         "replaced: mKahaDB (line 3) with one KahaDB",
