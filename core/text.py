@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import tomllib
 import zlib
 from collections.abc import Iterator
@@ -10,30 +11,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-import charset_normalizer
-from charset_normalizer.utils import any_specified_encoding
-
 from onemaster.core.errors import SetupError
 
 GZIP_MAGIC = b"\x1f\x8b"
 READ_ERRORS = (OSError, EOFError, zlib.error, UnicodeError)
 MAX_BYTES = 2**20
 
-# The last two are what Western editors mean by "ANSI", and Java's own encoding for properties.
-_ENCODINGS = (
-    "utf_8",
-    "utf_16",
-    "utf_16_le",
-    "utf_16_be",
-    "utf_32",
-    "utf_32_le",
-    "utf_32_be",
-    "cp1252",
-    "latin_1",
-)
+_DECLARED = re.compile(rb"""\s*<\?xml\s[^>]{0,200}?encoding\s*=\s*["']\s*(?!utf)([\w.:-]{1,40})""", re.I)
+# A byte that is not UTF-8 is Latin-1: what Western editors mean by "ANSI", and Java's own for properties.
+_LATIN_1 = {0xDC00 + byte: byte for byte in range(128, 256)}
 
 
-def read_text(path: Path | str, *, xml: bool = False) -> str:
+def read_text(path: Path | str) -> str:
     """A whole file that a user writes, with bare line feeds. Only XML may declare an encoding of its own."""
     try:
         with _unpacked(path) as file:
@@ -42,12 +31,13 @@ def read_text(path: Path | str, *, xml: bool = False) -> str:
         raise SetupError(unreadable(path, error)) from None
     if len(data) > MAX_BYTES:
         raise SetupError(f"{path}: is larger than the limit of {MAX_BYTES // 2**20} MiB")
-    declared = any_specified_encoding(data, 200) if xml else None
-    encodings = [*_ENCODINGS, *filter(None, [declared])]
-    text = charset_normalizer.from_bytes(data, cp_isolation=encodings, preemptive_behaviour=xml).best()
-    if text is None:
-        raise SetupError(f"{path}: is not text in a known encoding: save it as UTF-8")
-    return io.StringIO(str(text).lstrip("\ufeff"), newline=None).read()
+    # Not a detector that weighs the odds: those take valid UTF-8 with a noisy password for something else.
+    encoding = declared[1].decode() if (declared := _DECLARED.match(data)) else json.detect_encoding(data)
+    try:
+        text = data.decode(encoding, "surrogateescape").translate(_LATIN_1)
+    except (UnicodeError, LookupError):
+        raise SetupError(f"{path}: is not text in the encoding {encoding}: save it as UTF-8") from None
+    return io.StringIO(text.lstrip("\ufeff"), newline=None).read()
 
 
 def read_toml(path: Path, format: int | None = None) -> dict[str, Any]:

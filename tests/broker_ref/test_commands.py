@@ -65,7 +65,7 @@ def check(tmp_path, monkeypatch, capsys):
         ("", ["dataDirectory", "dataSource"]),
         ("dataSource = 'postgres://user:secret@127.0.0.1/schema'", ["dataSource", "mysql://USER"]),
         (f"{ON_DISK}brokerName = london", ["node.toml", "line 2"]),
-        (bytes(range(256)), ["node.toml", "UTF-8"]),
+        (ON_DISK.encode("utf-16")[:-1], ["node.toml", "UTF-8"]),
         pytest.param(b"#" * 2_000_000, ["node.toml", "limit"], id="huge"),
     ],
 )

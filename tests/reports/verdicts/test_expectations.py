@@ -49,7 +49,7 @@ def test_files_as_people_save_them_read_alike(tmp_path, content):
         (ENTRY.replace("[[expect]]", "[expect]"), "double brackets"),
         (ENTRY.replace("[[expect]]", "[[expected]]"), "no key 'expected'"),
         (ENTRY.replace('"db-lock"', "db-lock"), "not valid TOML.*line 3"),
-        (bytes(range(256)), "known.toml: is not text"),
+        (ENTRY.encode("utf-16")[:-1], "known.toml: is not text"),
         ("format = 2\n", "format 2"),
         ("a = " + "[" * 5000, "not valid TOML"),
         ("#" * 2_000_000, "limit of 1 MiB"),

@@ -110,7 +110,7 @@ def _refuse_what_a_run_would_hide(configs: Sequence[BrokerConfig], findings: Seq
 
 class _NodeFile:
     def __init__(self, file: str, overridden: Settings) -> None:
-        self._reader, self._broker = open_broker(file, read_text(file, xml=True), {})
+        self._reader, self._broker = open_broker(file, read_text(file), {})
         self._overridden = overridden
         self._replaced: list[Property] = []
         self._ignored: list[Property] = []

@@ -19,7 +19,7 @@ TANGLE = (
 REFUSED = {
     "1.xml: is empty": lambda x: " \n",
     "1.xml:2: not well-formed XML": lambda x: "<beans>\n<broker></beans>",
-    "1.xml: is not text": lambda x: bytes(range(1, 256)),
+    "1.xml:1: not well-formed XML, at column 1": lambda x: bytes(range(1, 256)),
     "no <broker>": lambda x: '<beans><!-- <broker/> --><import resource="broker.xml"/></beans>',
     "of ActiveMQ's namespace": lambda x: '<broker xmlns="urn:other"/>',
     "Artemis": lambda x: '<configuration xmlns="urn:activemq"/>',
@@ -32,6 +32,8 @@ REFUSED = {
     "always, periodic or never": lambda x: x.kahadb('journalDiskSyncStrategy="often"'),
     "no closing brace": lambda x: x.kahadb('lockKeepAlivePeriod="${k"'),
     "in a circle": lambda x: x.broker('<ref bean="a"/>', beside='<bean id="a" parent="a"/>'),
+    "encoding klingon": lambda x: '<?xml version="1.0" encoding="klingon"?><broker/>',
+    "encoding zlib": lambda x: '<?xml version="1.0" encoding="zlib"?><broker/>',
     "save it as UTF-8": lambda x: "<broker/>".encode("utf-16")[:-1],
     "DOCTYPE has declarations": lambda x: '<!DOCTYPE b [<!ENTITY e "true">]><broker persistent="&e;"/>',
     "1.xml:3: entities are never expanded": lambda x: EXTERNAL + '<broker\nbrokerName="a&e;"/>',

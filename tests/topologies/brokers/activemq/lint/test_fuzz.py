@@ -74,7 +74,7 @@ def test_damaged_bytes(xml, tmp_path, start, length, noise, encoding):
     data = xml.lease().encode(encoding)
     (tmp_path / "0").write_bytes(data[:start] + noise + data[start + length :])
     with suppress(SetupError):
-        judge(read_text(tmp_path / "0", xml=True))
+        judge(read_text(tmp_path / "0"))
 
 
 PIECES = st.lists(st.sampled_from(["${", "${a}", "${b", "}", "{", ":", "a", "1", "0", " "]), max_size=8).map(

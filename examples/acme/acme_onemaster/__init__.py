@@ -1,0 +1,1 @@
+"""An example of a plug-in. docs/plugins.md explains it."""

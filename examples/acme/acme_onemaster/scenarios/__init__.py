@@ -1,0 +1,1 @@
+"""They run with the built-in suite."""
