@@ -6,7 +6,7 @@ INSTALL := PIP_CONSTRAINT=constraints.txt $(BIN)/python -m pip install --quiet -
 WITH_ENGINE := $(BIN)/python -m onemaster.topologies.docker
 NAMES_ITS_TOPOLOGY = $(findstring --broker-config,$(ARGS))$(findstring --schedules,$(ARGS))
 
-.PHONY: conformance conformance-docker test test-docker lint mutants mutation clean
+.PHONY: conformance conformance-docker test test-slow test-docker test-all matrix compatibility lint mutants mutation clean
 
 conformance: .venv/suite.installed
 	$(BIN)/pytest suites/ $(if $(NAMES_ITS_TOPOLOGY),,--topology=lease-db) $(ARGS)
@@ -19,7 +19,20 @@ test-docker: .venv/dev.installed
 
 # Two files at a time, since most tests wait on processes. ARGS=-n0 runs them in one, as --pdb needs.
 test: .venv/dev.installed
-	$(BIN)/pytest -n2 --dist=loadfile $(ARGS)
+	$(BIN)/pytest -n2 --dist=loadfile -m "not slow" $(ARGS)
+
+test-slow: .venv/dev.installed
+	$(BIN)/pytest -n3 --dist=loadfile -m slow $(ARGS)
+
+test-all: test test-slow test-docker
+
+# The long matrices, of which CI runs a sample.
+matrix: .venv/suite.installed
+	$(BIN)/pytest suites/ --topology=all
+	$(MAKE) mutants compatibility
+
+compatibility: .venv/suite.installed
+	$(BIN)/onemaster run tests/stored/release-0.1.0/suites --topology=all $(ARGS)
 
 mutants: .venv/suite.installed
 	$(BIN)/onemaster mutants $(ARGS)

@@ -5,6 +5,10 @@ import pytest
 from onemaster.topologies.databases.mysql.server import MySql
 from onemaster.topologies.runtimes.local.runtime import LocalPlace
 
+NEEDS = {"cluster", "database", "activemq", "spark", "browser", "fuse", "tools", "registry", "docker"}
+IMPLIED = {"mysql_url": "database", "activemq": "activemq", "spark": "spark", "docker": "docker"}
+"""The need that a fixture, or a test's own folder, implies."""
+
 
 @pytest.fixture(scope="session")
 def mysql_url():
@@ -18,6 +22,16 @@ def mysql_url():
 
     yield new_url
     server.place.close()
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for name in (*item.fixturenames, *item.path.parts[-2:-1]):
+            if name in IMPLIED:
+                item.add_marker(IMPLIED[name])
+        if NEEDS & {mark.name for mark in item.iter_markers()}:
+            item.add_marker("slow")
 
 
 @pytest.hookimpl(wrapper=True)

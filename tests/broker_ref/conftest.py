@@ -10,7 +10,9 @@ def start(tmp_path):
     nodes.close()
 
 
-@pytest.fixture(params=["lease", "row", "file"])
+@pytest.fixture(
+    params=[*(pytest.param(each, marks=pytest.mark.database) for each in ("lease", "row")), "file"]
+)
 def shared_store(request, tmp_path):
     """The settings that a group of nodes has in common, for each locker."""
     if request.param == "file":

@@ -8,7 +8,14 @@ from onemaster.broker_ref.mutants import MUTANTS
 from onemaster.topologies.contracts.ports import ReservedPort
 
 
-@pytest.mark.parametrize("mutant", MUTANTS.values(), ids=MUTANTS)
+def case(number, mutant):
+    """All of them take a minute, so CI tries one in six."""
+    marks = [pytest.mark.exhaustive] if number % 6 else []
+    return pytest.param(mutant, id=mutant.name, marks=marks)
+
+
+@pytest.mark.database
+@pytest.mark.parametrize("mutant", [case(*each) for each in enumerate(MUTANTS.values())])
 def test_without_a_fault_a_mutant_serves_like_the_sound_broker(start, request, tmp_path, mutant):
     with closing(ReservedPort()) as link:
         if mutant.topology in ("lease-db", "db-lock"):

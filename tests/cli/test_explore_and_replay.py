@@ -8,6 +8,7 @@ from support.suite_runs import CHECKOUT, SUITES, onemaster, run_pytest
 STORED = CHECKOUT / "tests/stored/schedules"
 
 
+@pytest.mark.cluster
 def test_exploring_finds_a_planted_bug_and_its_shrunk_schedule_replays(tmp_path):
     mutant = "--mutant=acks-not-stored"
     explored = onemaster("explore", mutant, "--fault-seed=1", "--run-dir=out", "--json", cwd=tmp_path)
@@ -19,6 +20,7 @@ def test_exploring_finds_a_planted_bug_and_its_shrunk_schedule_replays(tmp_path)
     assert (replayed.returncode, json.loads(replayed.stdout)["checks"][0]) == (1, "no_duplicates")
 
 
+@pytest.mark.cluster
 def test_without_shrinking_every_failing_schedule_is_saved_as_it_was_drawn(tmp_path):
     words = ["--mutant=acks-not-stored", "--fault-seed=1", "--no-shrink", "--run-dir=out", "--json"]
     explored = onemaster("explore", *words, cwd=tmp_path)
@@ -33,6 +35,8 @@ def test_without_shrinking_every_failing_schedule_is_saved_as_it_was_drawn(tmp_p
     assert not list(tmp_path.glob("out/*-shrink"))
 
 
+@pytest.mark.exhaustive
+@pytest.mark.cluster
 def test_the_stored_schedules_of_format_1_pass_as_regression_tests(tmp_path):
     run = run_pytest(SUITES, tmp_path, f"--schedules={STORED}")
     assert run.code == 0, run.output
@@ -40,6 +44,7 @@ def test_the_stored_schedules_of_format_1_pass_as_regression_tests(tmp_path):
     assert verdicts == {f"test_schedule[{file.stem}]": "pass" for file in STORED.iterdir()}
 
 
+@pytest.mark.cluster
 def test_a_schedule_whose_faults_all_miss_is_inconclusive(tmp_path):
     text = 'topology="shared-file"\n[[fault]]\nkind="client-cut"\ntarget="slave"\nat=0\nlasts=1\n'
     (tmp_path / "idle.toml").write_text(text)
@@ -48,6 +53,7 @@ def test_a_schedule_whose_faults_all_miss_is_inconclusive(tmp_path):
     assert "no fault of the schedule found its target" in replayed.stdout
 
 
+@pytest.mark.cluster
 @pytest.mark.parametrize(("options", "code"), [([], 3), (["--allow-skipped-faults"], 0)])
 def test_a_skipped_fault_is_no_pass_unless_it_is_allowed(tmp_path, options, code):
     schedule = STORED.parent / "false-greens/second-fault-skipped.toml"

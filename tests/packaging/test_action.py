@@ -47,6 +47,7 @@ class Job:
         return (self.work / "job.md").read_text()
 
 
+@pytest.mark.tools
 def test_the_workflow_and_the_documented_one_pass_actionlint(tmp_path):
     (documented,) = re.findall(
         r"```yaml\n(name: .*?)```", (CHECKOUT / "docs/ci-gate.md").read_text(), re.DOTALL
@@ -64,6 +65,7 @@ def test_the_workflow_and_the_documented_one_pass_actionlint(tmp_path):
     assert (done.returncode, done.stdout + done.stderr) == (0, "")
 
 
+@pytest.mark.tools
 @pytest.mark.parametrize("id", STEPS)
 def test_each_script_passes_shellcheck_and_has_no_expression_pasted_in(id):
     script = STEPS[id]["run"]
@@ -72,6 +74,7 @@ def test_each_script_passes_shellcheck_and_has_no_expression_pasted_in(id):
     subprocess.run([program("shellcheck"), "--shell=bash", "-"], input=script, text=True, check=True)
 
 
+@pytest.mark.cluster
 def test_inputs_arrive_as_data(tmp_path):
     odd = "a b; $(touch ran) `touch ran` \"'* \\n"
     job = Job(tmp_path, **{"broker-set": f"x={odd}\r\n\n  y=2\n", "expectations": odd, "args": f"-k\n{odd}"})
@@ -87,6 +90,7 @@ def test_inputs_arrive_as_data(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.cluster
 def test_a_violation_fails_the_step_and_is_explained_in_the_summary(tmp_path):
     (tmp_path / "none.toml").write_text("format = 1\n")
     job = Job(tmp_path, topology="shared-file", requirement="FILE-4", expectations="none.toml")
@@ -109,6 +113,7 @@ def test_args_that_run_nothing_fail_the_step(tmp_path):
     assert Job(tmp_path, args="--collect-only").step("run") == 1
 
 
+@pytest.mark.cluster
 def test_a_killed_run_still_gets_its_summary(tmp_path):
     job = Job(tmp_path)
     job.context["steps.run.outputs.run-dir"] = str(run_of(tmp_path / "run", failover(lost=True)))

@@ -10,13 +10,14 @@ import pytest
 
 from support.suite_runs import CHECKOUT, environment
 
+pytestmark = pytest.mark.registry
 FOLDERS = ("suites", "fixtures", "topologies", "reports", "broker_ref", "cli", "core")
 
 
-def sh(*command, cwd=None):
+def sh(*command, cwd=None, code=0):
     pins = {"PIP_CONSTRAINT": str(CHECKOUT / "constraints.txt")}
     done = subprocess.run(command, cwd=cwd, env=environment() | pins, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode == code, done.stdout + done.stderr
     return done.stdout
 
 
@@ -58,10 +59,34 @@ def test_the_wheel_holds_every_file_of_the_source(source, wheel):
     assert wanted - set(zipfile.ZipFile(wheel).namelist()) == set()
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
+def environment_with(folder, *packages):
+    sh(sys.executable, "-m", "venv", folder / "env")
+    sh(folder / "env/bin/pip", "install", "-q", *packages)
+    return folder / "env/bin"
+
+
+def test_an_installed_plug_in_adds_a_requirement_a_check_and_a_driver(wheel, tmp_path):
+    example = shutil.copytree(CHECKOUT / "examples/acme", tmp_path / "acme")
+    bin = environment_with(tmp_path, wheel, example)
+    shutil.rmtree(example)
+    run = [bin / "onemaster", "run", "--broker=acme", "--topology=shared-file"]
+
+    assert "green (2 pass). Broker: acme 1.0" in sh(*run, "--requirement=ACME,FAIL-1", cwd=tmp_path)
+    planted = ["--requirement=ACME-1", "--mutant=stores-headers-in-latin1", "--run-dir=bad"]
+    in_the_run = sh(*run, *planted, cwd=tmp_path, code=1)
+    judged_again = sh(bin / "onemaster", "check", "bad", cwd=tmp_path, code=1)
+    for shown in (in_the_run, judged_again, (tmp_path / "bad/report.html").read_text()):
+        for words in ("acme.payee_kept", "Every invoice names the payee", "was for 山田, and came for ??"):
+            assert words in shown
+    contracts = sh(
+        bin / "pytest", "--pyargs", "onemaster.fixtures.contract_tests", "-k", "acme", cwd=tmp_path
+    )
+    assert "3 passed" in contracts
+
+
+@pytest.mark.parametrize("origin", [pytest.param("wheel", marks=pytest.mark.exhaustive), "git"])
 def test_the_installed_suite_passes_outside_the_checkout(source, wheel, tmp_path, origin):
-    sh(sys.executable, "-m", "venv", tmp_path / "env")
-    sh(tmp_path / "env/bin/pip", "install", "-q", wheel if origin == "wheel" else f"git+file://{source}")
+    environment_with(tmp_path, wheel if origin == "wheel" else f"git+file://{source}")
     (work := tmp_path / "someone-elses-project").mkdir()
     (work / "conftest.py").write_text("raise SystemExit('this project must have no say')")
     (work / "pytest.ini").write_text("[pytest]\naddopts = --no-such-option\n")

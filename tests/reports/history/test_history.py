@@ -117,7 +117,7 @@ def test_a_file_that_cannot_be_judged_is_refused(read, content, cause):
 
 
 def test_a_missing_path_and_an_empty_folder_are_refused(tmp_path):
-    with pytest.raises(HistoryError, match=r"gone\.jsonl: No such file"):
+    with pytest.raises(HistoryError, match=r"gone\.jsonl: cannot be read: No such file"):
         read_history(tmp_path / "gone.jsonl")
     with pytest.raises(HistoryError, match="holds no history"):
         read_history(tmp_path)

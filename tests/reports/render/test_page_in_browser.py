@@ -8,6 +8,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from support.report_runs import add_scenario, failover, outcome, program, run_of, store_run
 
+pytestmark = pytest.mark.browser
+
 AUDIT = Path(__file__).with_name("audit_summary.json")
 MARKUP = """</title></svg><img src=x onerror="document.title='x'"><script>document.title='x'</script>&lt;"""
 QUIET = [

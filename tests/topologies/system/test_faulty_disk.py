@@ -11,6 +11,8 @@ from onemaster.topologies.contracts.runtime import DiskFault
 from onemaster.topologies.system.disk.faulty_disk import FaultyDisk, why_no_fuse
 from onemaster.topologies.system.processes import Process
 
+pytestmark = pytest.mark.fuse
+
 PATIENCE = 30
 
 

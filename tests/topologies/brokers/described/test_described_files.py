@@ -54,7 +54,7 @@ def test_a_topologys_own_reason_comes_before_its_familys(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format": 2, "novelty": 1}, "format: is 2; this onemaster reads 1"),
+        ({"format": 2, "novelty": 1}, "has format 2; this onemaster reads format 1"),
         ({"comand": []}, "comand: is not a key here. Choose from: name, "),
         ({"NAME": "x"}, "NAME: is given twice"),
         ({"name": None}, "name: is missing"),

@@ -19,6 +19,7 @@ def run(work, *options, driver=STORED):
     return run_pytest(SUITES, work, f"--broker={driver}", *options)
 
 
+@pytest.mark.cluster
 def test_every_local_topology_fails_over_and_an_unsupported_requirement_skips(tmp_path):
     topologies = ["lease-db", "db-lock", "shared-file", "pure-master-slave"]
     done = run(tmp_path, f"--topology={','.join(topologies)}", "--requirement=MSG-4,FILE-2", "-n2")
@@ -32,6 +33,8 @@ def test_every_local_topology_fails_over_and_an_unsupported_requirement_skips(tm
     )
 
 
+@pytest.mark.exhaustive
+@pytest.mark.cluster
 def test_a_planted_bug_is_caught(tmp_path):
     done = run(
         tmp_path, "--topology=shared-file", "--requirement=MSG-2", "--broker-set=mutant=acks-not-stored"
@@ -41,6 +44,7 @@ def test_a_planted_bug_is_caught(tmp_path):
     assert "no_duplicates" in [each["check"] for each in done.scenario()["findings"]]
 
 
+@pytest.mark.cluster
 def test_a_setting_that_the_file_lacks_makes_the_scenario_inconclusive(tmp_path):
     lacking = STORED.read_text().replace("waitForSlave = false\n", "")
     (driver := tmp_path / "lacking.toml").write_text(lacking)

@@ -9,7 +9,7 @@ from onemaster.topologies.runtimes.docker.network.testbed import Testbed
 @pytest.fixture(scope="session", autouse=True)
 def engine():
     if obstacle := why_no_engine():
-        pytest.exit(f"tests/docker {obstacle}. `make test-docker` does that for these tests.", 4)
+        pytest.exit(f"This {obstacle}. `make test-docker` does that for these tests.", 4)
 
 
 @pytest.fixture(scope="session")

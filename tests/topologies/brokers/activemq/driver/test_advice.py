@@ -7,7 +7,10 @@ from onemaster.topologies.kinds.shared_folder import SHARED_FILE
 
 def advice(driver, topology, requirement, **settings):
     driver.prepare(topology, print)
-    in_force = driver.default_settings(topology, 1) | driver.settings_for(requirement, topology) | settings
+    enabled = driver.enabling("scheduling") if "scheduling" in REQUIREMENTS[requirement].needs else {}
+    in_force = (
+        driver.default_settings(topology, 1) | driver.settings_for(requirement, topology) | enabled | settings
+    )
     return driver.advice(topology, requirement, in_force)
 
 

@@ -42,11 +42,13 @@ def test_an_unsafe_setting_gives_two_masters_and_is_named(tmp_path, options, nam
     assert named in (run.folder / "report.html").read_text()
 
 
+@pytest.mark.exhaustive
 def test_a_paused_master_confirms_after_its_lease(tmp_path):
     run = run_pytest(SUITES, tmp_path, "--broker=activemq", "--topology=lease-db", "--requirement=LEASE-2")
     assert "single_master" in checks(run.scenario()), run.output
 
 
+@pytest.mark.exhaustive
 def test_a_schedule_opens_that_window_too(tmp_path):
     """Neither the scheduler's file lock nor the successor's rows may hide it.
 
