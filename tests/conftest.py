@@ -6,7 +6,13 @@ from onemaster.topologies.databases.mysql.server import MySql
 from onemaster.topologies.runtimes.local.runtime import LocalPlace
 
 NEEDS = {"cluster", "database", "activemq", "spark", "browser", "fuse", "tools", "registry", "docker"}
-IMPLIED = {"mysql_url": "database", "activemq": "activemq", "spark": "spark", "docker": "docker"}
+IMPLIED = {
+    "mysql_url": "database",
+    "activemq": "activemq",
+    "spark": "spark",
+    "audit": "spark",
+    "docker": "docker",
+}
 """The need that a fixture, or a test's own folder, implies."""
 
 
