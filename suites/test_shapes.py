@@ -1,10 +1,12 @@
 """MSG: a message comes from the next master just as it went to the last."""
 
-from onemaster.fixtures.scenario import SHAPES, Client, Cluster, Feature, Traffic, requirement
+from onemaster.fixtures.scenario import SHAPES, Client, Cluster, Feature, Shape, Traffic, requirement
 from onemaster.reports.checks import headers_intact, intact, no_loss, no_phantoms
 
 # Some differ only where a careless store would take them for the same.
 NAMES = ("größe", "grösse", "注文", "Orders", "ORDERS", "orders.eu", "a" * 150 + "1", "a" * 150 + "2")
+# Not among SHAPES: ActiveMQ garbles it, which in the ordinary load would fail every scenario.
+BEYOND_16_BITS = Shape(headers={"app-mood": "🙂"})
 
 
 @requirement("MSG-18")
@@ -41,6 +43,8 @@ def test_every_name_survives(cluster: Cluster, traffic: Traffic) -> None:
     def send_to_each_name(client: Client) -> None:
         for name in NAMES:
             client.send(2, queue=f"named.{name}")
+        if traffic.offers(Feature.HEADERS):
+            client.send(1, BEYOND_16_BITS)
         for name in topics:
             client.publish(f"about.{name}", 2)
 

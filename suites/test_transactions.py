@@ -1,6 +1,6 @@
 """MSG: a transaction ends as its client was told, whatever it spans."""
 
-from onemaster.fixtures.scenario import Cluster, Feature, Shape, Traffic, requirement
+from onemaster.fixtures.scenario import TRANSIENT, Cluster, Feature, Shape, Traffic, requirement
 from onemaster.reports.checks import atomic_transactions, no_duplicates, no_loss, no_phantoms, ordered
 
 
@@ -22,8 +22,10 @@ def test_sends_follow_their_transactions(cluster: Cluster, traffic: Traffic) -> 
             if traffic.offers(Feature.SCHEDULING):
                 transaction.schedule(1, cluster.timings.scale, queue="later")
     aborted.abort()
+    committed.send(1, TRANSIENT)
     committed.commit()
     large = client.begin()
+    large.send(1, TRANSIENT, queue="transient")
     large.send(600, Shape(2048), ordered=True)
     large.commit()
 

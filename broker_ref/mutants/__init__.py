@@ -58,6 +58,7 @@ MUTANTS: Mapping[str, Mutant] = {
         Mutant("cumulative-ack-stores-one", "shared-file", "MSG-12", "no_duplicates", "acks"),
         Mutant("rival-inherits-only-in-memory", "shared-file", "MSG-12", "no_loss", "acks"),
         Mutant("abort-stores-sends", "shared-file", "MSG-13", "no_phantoms", "transactions"),
+        Mutant("commit-follows-a-transient", "shared-file", "MSG-13", "no_loss", "transactions"),
         Mutant("abort-stores-acks", "shared-file", "MSG-13", "atomic_transactions", "transactions"),
         Mutant(
             "commit-stores-one-destination", "shared-file", "MSG-13", "atomic_transactions", "transactions"

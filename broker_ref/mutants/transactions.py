@@ -47,3 +47,16 @@ class CommitStoresOneDestination(Assembly):
     """Stores only those sends of a transaction that go where its first one does."""
 
     session_type = _OneTrackSession
+
+
+class _AllAlikeSession(Session):
+    def commit(self, transaction: Transaction) -> Change:
+        persistent = all(each.persistent for each in transaction.publications)
+        transaction.publications = [each._replace(persistent=persistent) for each in transaction.publications]
+        return super().commit(transaction)
+
+
+class CommitFollowsATransient(Assembly):
+    """Stores none of a transaction's sends if one of them is not persistent."""
+
+    session_type = _AllAlikeSession
