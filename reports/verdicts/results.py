@@ -48,6 +48,10 @@ class ScenarioResult(Stored):
     logs_masked: Flag = False
     """The passwords that its nodes were given have been taken out of their logs."""
 
+    def as_plain(self) -> Any:
+        """Of built-in types alone, as xdist needs. A witness may hold a subclass of `str`."""
+        return json.loads(json.dumps(vars(self)))
+
     @property
     def failed_checks(self) -> list[str]:
         return list(dict.fromkeys(finding["check"] for finding in self.findings))
