@@ -7,8 +7,8 @@ from pathlib import Path, PurePosixPath
 from onemaster.core.errors import HarnessError, SetupError
 from onemaster.core.text import read_text
 from onemaster.core.validation import Place
+from onemaster.topologies.brokers.described.document import Document, File, beside
 from onemaster.topologies.brokers.described.escaping import ESCAPES
-from onemaster.topologies.brokers.described.tables import Value, beside, inner_path
 from onemaster.topologies.brokers.described.templates import Command, Template
 
 
@@ -21,10 +21,11 @@ class Launch:
     """Of the local command."""
 
     @classmethod
-    def read(cls, files: Value, command: Value, container_command: Value) -> "Launch":
-        local = Command.read(command) if command or not container_command else None
-        contained = Command.read(container_command or command)
-        return cls(_read_files(files), local, contained, command.place)
+    def read(cls, document: Document, place: Place) -> "Launch":
+        words, own = document.command, document.container.command
+        local = Command.read(words, place / "command") if words or not own else None
+        contained = local if local and not own else Command.read(own, place / "container" / "command")
+        return cls(_read_files(document.files, place / "files"), local, contained, place / "command")
 
     @property
     def uses(self) -> frozenset[str]:
@@ -51,32 +52,26 @@ class Launch:
             raise HarnessError(f"cannot write the node's configuration: {error}") from error
 
 
-def _read_files(table: Value) -> dict[PurePosixPath, Template]:
+def _read_files(table: Mapping[str, File], place: Place) -> dict[PurePosixPath, Template]:
     files: dict[PurePosixPath, Template] = {}
-    for name, value in table.entries():
-        target = inner_path(name, value.place, "node.folder")
+    for name, file in table.items():
+        target = PurePosixPath(name)
         for other in files:
             if target.is_relative_to(other) or other.is_relative_to(target):
-                raise value.place.error(f"clashes with {other}")
-        files[target] = _template(target, value)
+                raise (place / name).error(f"clashes with {other}")
+        files[target] = _template(target, file, place / name)
     return files
 
 
-def _template(target: PurePosixPath, value: Value) -> Template:
-    if isinstance(value.raw, str):
-        value = Value({"template": value.raw}, value.place)
-    elif not isinstance(value.raw, dict):
-        raise value.wrong("the path of a template in quotes, or a table")
-    table = value.table("template", "text", "escape")
-    if bool(table["template"]) == bool(table["text"]):
-        raise value.place.error("needs either a template or a text")
-    suffix = target.suffix.removeprefix(".").lower()
-    escape = ESCAPES[table["escape"].choice(ESCAPES, suffix if suffix in ESCAPES else "plain")]
-    if table["text"]:
-        return Template(table["text"].text(), value.place, escape)
-    file = str(beside(value.place, table["template"].line()))
+def _template(target: PurePosixPath, file: File, place: Place) -> Template:
+    escape = ESCAPES.get(file.escape or target.suffix.removeprefix(".").lower(), ESCAPES["plain"])
+    if file.template is None and file.text is not None:
+        return Template(file.text, place, escape)
+    if file.template is None or file.text is not None:
+        raise place.error("needs either a template or a text")
+    path = str(beside(place, file.template))
     try:
-        source = read_text(file)
+        source = read_text(path)
     except SetupError as error:
-        raise value.place.error(str(error)) from None
-    return Template(source, value.place, escape, file)
+        raise place.error(str(error)) from None
+    return Template(source, place, escape, path)

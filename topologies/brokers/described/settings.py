@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import Annotated, Any
 
-from onemaster.topologies.brokers.described.tables import Value, whole_number
+from pydantic import BeforeValidator, ValidationInfo, field_validator
+
+from onemaster.core.validation import Scalar, Table, Words, lower_keys, one_of
 from onemaster.topologies.contracts.topology import Settings
 
 MAX_MILLISECONDS = 10**10
@@ -14,11 +16,19 @@ _FLAGS = {"true": True, "false": False}
 Typed = str | int | bool
 
 
-@dataclass(frozen=True)
-class Setting:
-    kind: str
-    default: str | None = None
-    choices: tuple[str, ...] = ()
+class Setting(Table):
+    kind: Annotated[str, one_of(_KINDS)]
+    choices: list[Words] | None = None
+    default: Scalar | None = None
+
+    @field_validator("choices", "default")
+    @classmethod
+    def _fits_the_kind(cls, value: Any, info: ValidationInfo) -> Any:
+        if info.field_name == "choices" and info.data.get("kind") != "text":
+            raise ValueError("only a text setting can have choices")
+        if info.field_name == "default" and "kind" in info.data:
+            cls.model_construct(**info.data).parse(value)
+        return value
 
     def parse(self, text: str) -> Typed:
         """Raises ValueError with the words that follow the setting's name."""
@@ -30,7 +40,7 @@ class Setting:
             if self.choices and text not in self.choices:
                 raise ValueError(f"must be one of: {', '.join(self.choices)}")
             return text
-        number = whole_number(text)
+        number = int(text) if re.fullmatch(r"-?[0-9]{1,18}", text.strip()) else None
         if self.kind == "period" and (number is None or not 0 <= number <= MAX_MILLISECONDS):
             raise ValueError(f"must be a whole number of milliseconds, from 0 to {MAX_MILLISECONDS}")
         if number is None:
@@ -38,22 +48,12 @@ class Setting:
         return number
 
 
-def read_settings(table: Value) -> dict[str, Setting]:
-    return {name: _setting(name, value) for name, value in table.entries()}
+def _with_a_kind(given: object) -> object:
+    table = lower_keys(given) if isinstance(given, dict) else {"default": given}
+    return {"kind": {bool: "flag", int: "number"}.get(type(table.get("default")), "text"), **table}
 
 
-def read_values(table: Value, declared: Mapping[str, Setting]) -> dict[str, str]:
-    """Of a table that gives values to declared settings."""
-    values = {}
-    for name, value in table.entries():
-        if name not in declared:
-            raise value.place.error("is not under [settings]")
-        values[name] = _spelled(value)
-        try:
-            declared[name].parse(values[name])
-        except ValueError as error:
-            raise value.place.error(str(error)) from None
-    return values
+Declared = Annotated[Setting, BeforeValidator(_with_a_kind)]
 
 
 def defaults(declared: Mapping[str, Setting], scale: float) -> Settings:
@@ -65,39 +65,3 @@ def defaults(declared: Mapping[str, Setting], scale: float) -> Settings:
         if setting.kind == "period" and (period := int(setting.default)):  # 0 usually means "never"
             values[name] = str(min(MAX_MILLISECONDS, max(1, round(period * scale))))
     return values
-
-
-def _setting(name: str, value: Value) -> Setting:
-    if not re.fullmatch(r"[A-Za-z][\w.-]{0,99}", name, re.ASCII):
-        raise value.place.error("a setting's name is a letter, then up to 99 letters, digits or . _ -")
-    if not isinstance(value.raw, dict):
-        return Setting(_kind_of(value), _spelled(value))
-    table = value.table("kind", "default", "choices")
-    default, choices = table["default"], table["choices"]
-    setting = Setting(
-        table["kind"].choice(_KINDS, _kind_of(default) if default else "text"),
-        _spelled(default) if default else None,
-        tuple(each.line() for each in choices.elements()) if choices else (),
-    )
-    if choices and setting.kind != "text":
-        raise choices.place.error("only a text setting can have choices")
-    try:
-        if setting.default is not None:
-            setting.parse(setting.default)
-    except ValueError as error:
-        raise default.place.error(str(error)) from None
-    return setting
-
-
-def _kind_of(value: Value) -> str:
-    if isinstance(value.raw, bool):
-        return "flag"
-    if isinstance(value.raw, str):
-        return "text"
-    if isinstance(value.raw, int) and abs(value.raw) < 10**18:
-        return "number"
-    raise value.wrong("text in quotes, a whole number of at most 18 digits, true or false")
-
-
-def _spelled(value: Value) -> str:
-    return str(value.raw).lower() if _kind_of(value) == "flag" else str(value.raw)

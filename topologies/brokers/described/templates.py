@@ -12,7 +12,6 @@ from onemaster.core.errors import SetupError
 from onemaster.core.validation import Place
 from onemaster.topologies.brokers.described import escaping
 from onemaster.topologies.brokers.described.placeholders import NAMES
-from onemaster.topologies.brokers.described.tables import Value
 
 ALL_SETTINGS = "settings.*"
 _JINJA_FILE = "<template>"
@@ -76,8 +75,10 @@ class Command:
     words: Sequence[Template]
 
     @classmethod
-    def read(cls, value: Value) -> "Command":
-        return cls([Template(each.text(), each.place) for each in value.elements()])
+    def read(cls, words: Sequence[str] | None, place: Place) -> "Command":
+        if words is None:
+            raise place.error("is missing")
+        return cls([Template(word, place / number) for number, word in enumerate(words)])
 
     def render(self, values: Mapping[str, object]) -> list[str]:
         words = []

@@ -1,33 +1,36 @@
 """The [timings] of a driver file, from which every deadline of a scenario derives."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from typing import Annotated
 
-from onemaster.topologies.brokers.described.settings import MAX_MILLISECONDS, Setting
-from onemaster.topologies.brokers.described.tables import Value
+from onemaster.core.validation import Place, between, validate
+from onemaster.topologies.brokers.described.document import TIMINGS
+from onemaster.topologies.brokers.described.settings import MAX_MILLISECONDS
 from onemaster.topologies.brokers.described.templates import Template
 from onemaster.topologies.contracts.features import Trait
 from onemaster.topologies.contracts.topology import KEEP_ALIVE, LOCK_INTERVAL, Timings, Topology
 
-_KEYS = ("keep_alive", "lock_interval", "silence", "recovery", "startup")
 _ALLOWANCES = {"recovery": 5000, "startup": 60_000}
 _SETTINGS = {"keep_alive": KEEP_ALIVE, "lock_interval": LOCK_INTERVAL}
 
 
 class TimingRules:
     def __init__(
-        self, topology: Topology, common: Value, own: Value, declared: Mapping[str, Setting]
+        self,
+        topology: Topology,
+        given: Mapping[str, tuple[object, Place]],
+        place: Place,
+        declared: Collection[str],
     ) -> None:
-        """`own` is the topology's table, which lies over the `common` one."""
-        below, above = common.table(*_KEYS), own.table(*_KEYS)
-        if topology.traits & {Trait.ROW_LOCK, Trait.PAIR} and not (above["silence"] or below["silence"]):
-            raise above["silence"].place.error("is missing: say for how long a silent peer is believed alive")
+        if topology.traits & {Trait.ROW_LOCK, Trait.PAIR} and "silence" not in given:
+            raise (place / "silence").error("is missing: say for how long a silent peer is believed alive")
         self._topology = topology
-        self._rules = {key: _rule(key, above[key] or below[key], declared) for key in _KEYS}
+        self._rules = {key: _rule(key, *given.get(key, (None, place / key)), declared) for key in TIMINGS}
 
     def apply(self, settings: Mapping[str, object], scale: float) -> Timings:
         """Only the allowances stretch with the scale: a period that the broker fixes stays what it is."""
-        seconds = {key: self._milliseconds(key, settings) / 1000 for key in _KEYS}
+        seconds = {key: self._milliseconds(key, settings) / 1000 for key in TIMINGS}
         seconds |= {key: seconds[key] * scale for key in _ALLOWANCES}
         return Timings(self._topology, scale=scale, **seconds)
 
@@ -44,16 +47,16 @@ class TimingRules:
         return number
 
 
-def _rule(key: str, value: Value, declared: Mapping[str, Setting]) -> int | Template:
-    if isinstance(value.raw, str):
-        return Template(value.raw, value.place)
-    if value:
-        return value.number(_least(key), MAX_MILLISECONDS)
+def _rule(key: str, value: object, place: Place, declared: Collection[str]) -> int | Template:
+    if isinstance(value, str):
+        return Template(value, place)
+    if value is not None:
+        return int(validate(Annotated[int, between(_least(key), MAX_MILLISECONDS)], value, place))
     if key not in _SETTINGS:
         return _ALLOWANCES.get(key, 0)
     if _SETTINGS[key] not in declared:
-        raise value.place.error(f"is missing: give milliseconds, or put {_SETTINGS[key]} under [settings]")
-    return Template("{{ settings." + _SETTINGS[key] + " }}", value.place)
+        raise place.error(f"is missing: give milliseconds, or put {_SETTINGS[key]} under [settings]")
+    return Template("{{ settings." + _SETTINGS[key] + " }}", place)
 
 
 def _least(key: str) -> int:

@@ -41,7 +41,7 @@ def test_small_segments_are_values_of_settings(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"features": {"expires": True}}, "features.expires: is not a key here. Choose from: headers, "),
+        ({"features": {"expires": True}}, "features.expires: there is no .* Choose from: headers, "),
         ({"features": {"expiry": "no"}}, 'features.expiry: must be true, false or "apart"'),
         ({"small_segments": {"sise": 1}}, r"small_segments.sise: is not under \[settings\]"),
         ({"small_segments": {"size": "tiny"}}, "small_segments.size: must be a whole number"),
