@@ -14,7 +14,7 @@ def test_each_command_prints_what_the_tutorial_shows(tmp_path):
     blocks = re.findall(r"```(\w+)\n(.*?)```", (CHECKOUT / "docs/tutorial.md").read_text(), re.S)
     assert [kind for kind, _ in blocks].count("console") == 5
     # Installing again from here would point the clone's .venv at this folder.
-    already_installed = {"MAKEFLAGS": "", "PATH": f"{tmp_path / 'bin'}:{environment()['PATH']}"}
+    already_installed = {"PATH": f"{tmp_path / 'bin'}:{environment()['PATH']}"}
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/make").write_text(
         f'#!/bin/sh\nexec {shutil.which("make")} -o .venv/suite.installed "$@"\n'

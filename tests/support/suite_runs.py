@@ -33,7 +33,7 @@ class Finished:
 
 
 def environment():
-    return {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    return {name: value for name, value in os.environ.items() if not name.startswith(("PYTEST_", "MAKE"))}
 
 
 def pytest_command(target, folder, *options):

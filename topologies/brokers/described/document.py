@@ -181,5 +181,5 @@ class Document(Layer):
     ] = Field({})
     container: Container = Field(default_factory=Container)
     role: Role
-    stomp: Stomp = Field(default_factory=Stomp)
+    stomp: Stomp = Field(default_factory=Stomp.model_construct)
     advice: Entries[_Id, str] = Field({})
