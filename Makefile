@@ -32,7 +32,7 @@ matrix: .venv/suite.installed
 	$(MAKE) mutants compatibility
 
 compatibility: .venv/suite.installed
-	$(BIN)/onemaster run tests/stored/release-0.1.0/suites --topology=all $(ARGS)
+	$(BIN)/onemaster run tests/stored/release-0.1.0/suites --confcutdir=tests/stored --topology=all $(ARGS)
 
 mutants: .venv/suite.installed
 	$(BIN)/onemaster mutants $(ARGS)

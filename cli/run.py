@@ -44,7 +44,8 @@ def run(words: list[str]) -> int:
         return int(pytest.main(whole_suite))
     folders = (path if os.path.isdir(path) else os.path.dirname(path) for path in named.paths)
     root = os.path.commonpath([*filter(os.path.isdir, folders)] or [os.getcwd()])
-    return int(pytest.main([*_ISOLATION, f"--confcutdir={root}", f"--rootdir={root}", *words]))
+    top = os.getcwd() if Path(root).is_relative_to(os.getcwd()) else root
+    return int(pytest.main([*_ISOLATION, f"--confcutdir={top}", f"--rootdir={root}", *words]))
 
 
 class _NamedPaths:

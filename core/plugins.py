@@ -1,5 +1,6 @@
 """Finds the parts that plug-ins add. docs/plugins.md says how to write one."""
 
+import difflib
 import importlib
 import importlib.util
 import inspect
@@ -28,10 +29,10 @@ class _Manager(pluggy.PluginManager):
     def parse_hookimpl_opts(self, plugin: object, name: str) -> Any:
         if not (name.startswith(f"{_PROJECT}_") and inspect.isfunction(getattr(plugin, name))):
             return None
-        if name.removeprefix(f"{_PROJECT}_") not in _SORTS:
-            hooks = ", ".join(f"{_PROJECT}_{sort}" for sort in _SORTS)
-            raise SetupError(f"{self.get_canonical_name(plugin)}: {name} is no hook. Choose from: {hooks}")
-        return {}
+        hooks = [f"{_PROJECT}_{sort}" for sort in _SORTS]
+        if name not in hooks and (near := difflib.get_close_matches(name, hooks, 1, 0.88)):
+            raise SetupError(f"{self.get_canonical_name(plugin)}: {name} is no hook. Did you mean {near[0]}?")
+        return {} if name in hooks else None
 
     def get_canonical_name(self, plugin: object) -> str:
         return os.path.realpath(getattr(plugin, "__file__", None) or repr(plugin))
@@ -121,5 +122,7 @@ class Registry(Mapping[str, T], Generic[T]):
                     )
                 if found.setdefault(name, part) is not part:
                     raise SetupError(f"two {self._sort} are named {name}: give the plug-in's another name")
-            self._found, self._plugins = found, len(_manager.list_name_plugin())
+            # A hook may make its parts anew at each call, and those in use must stay the ones listed.
+            self._found = {name: self._found.get(name, part) for name, part in found.items()}
+            self._plugins = len(_manager.list_name_plugin())
         return self._found

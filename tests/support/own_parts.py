@@ -91,11 +91,12 @@ def bounce(now):
     now.node.start()
 
 
-ISLANDS = Islands()
+def onemaster_version():
+    """A helper of the team's, and no hook."""
 
 
 def onemaster_topologies():
-    return [ISLANDS]
+    return [Islands()]
 
 
 def onemaster_brokers():
