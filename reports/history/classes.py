@@ -1,4 +1,4 @@
-"""Gives each message of a history its class. The Spark audit must agree with this, message by message."""
+"""Gives each message of a history its class. `class_of` has the rules, for `check` and the audit alike."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from onemaster.reports.history import spelling
-from onemaster.reports.history.coverage import Coverage, Scopes, Term, subscription_terms
+from onemaster.reports.history.coverage import Scopes, Term, subscription_terms
 from onemaster.reports.history.events import MICROSECONDS, Event
 
 CLASSES = (
@@ -53,8 +53,19 @@ class Classification:
         return [key for key, name in self.classes.items() if name in class_names]
 
 
-@dataclass(slots=True)
-class _Reads:
+class Sends(NamedTuple):
+    """How often each of a message's sending events occurs."""
+
+    send: int = 0
+    send_ok: int = 0
+    send_fail: int = 0
+
+    @property
+    def copies(self) -> int:
+        return max(self.send - self.send_fail, self.send_ok)
+
+
+class Reads(NamedTuple):
     """What the consumers of one queue or subscription did with one message."""
 
     deliver: int = 0
@@ -62,12 +73,9 @@ class _Reads:
     ack_ok: int = 0
     ack_fail: int = 0
     dead_letters: int = 0
+    """How many of those events were on the dead-letter queue."""
     live_deliveries: int = 0
-
-    def add(self, event: Event) -> None:
-        setattr(self, event.event, getattr(self, event.event) + 1)
-        self.dead_letters += event.dlq
-        self.live_deliveries += event.event == "deliver" and not event.dlq
+    """How many of the deliveries were not."""
 
     @property
     def deliveries(self) -> int:
@@ -80,14 +88,58 @@ class _Reads:
         return self.confirmed_acks(auto_ack) > 0 or self.ack > self.ack_fail
 
 
+class Tally(NamedTuple):
+    """All that decides a message's class, as one queue or subscription sees it. It holds no id and no time."""
+
+    sends: Sends
+    reads: Reads
+    warm_reads: Reads
+    """The same, without the drain that followed a cold restart."""
+    unnamed_dead_letter: bool
+    """It was dead-lettered, by a reader that could not tell which subscription gave it up."""
+    warm_unnamed_dead_letter: bool
+    unnamed_on_topic: bool
+    """These are the reads of a topic's message that name no subscription."""
+    owed: bool
+    overdue: bool
+    """A drain, or a much later message, shows that it is not still queued."""
+    started: bool
+    auto_ack: bool
+
+
+def class_of(tally: Tally) -> str:
+    sends, reads, auto_ack = tally.sends, tally.reads, tally.auto_ack
+
+    def missing(seen: Reads, unnamed_dead_letter: bool) -> bool:
+        due = tally.owed and sends.send_ok > 0
+        return due and not (seen.acked(auto_ack) or seen.dead_letters or unnamed_dead_letter)
+
+    if reads.deliveries and not sends.copies:
+        return "unmatched" if not any(sends) and not tally.started else "phantom"
+    one_per_subscription = tally.unnamed_on_topic and reads.dead_letters
+    if reads.confirmed_acks(auto_ack) > sends.copies and not one_per_subscription:
+        return "duplicated"
+    came_cold = reads != tally.warm_reads
+    if tally.overdue and came_cold and missing(tally.warm_reads, tally.warm_unnamed_dead_letter):
+        return "stranded"
+    if missing(reads, tally.unnamed_dead_letter):
+        return "pending" if not tally.overdue else "abandoned" if reads.deliveries else "lost"
+    if reads.dead_letters or (tally.unnamed_dead_letter and not reads.acked(auto_ack)):
+        return "dead_lettered"
+    if reads.deliveries > 1:
+        return "resent" if sends.copies > 1 else "redelivered"
+    if reads.deliveries:
+        return "ok" if sends.send_ok else "recovered"
+    return "in_doubt" if sends.copies else "rejected"
+
+
 @dataclass(slots=True)
 class _Message:
     attempts: list[int] = field(default_factory=list)
     confirmations: list[int] = field(default_factory=list)
     failures: int = 0
-    reads: defaultdict[str | None, _Reads] = field(default_factory=lambda: defaultdict(_Reads))
-    warm_reads: defaultdict[str | None, _Reads] = field(default_factory=lambda: defaultdict(_Reads))
-    """The same, without the drain that followed a cold restart."""
+    reads: dict[str | None, Reads] = field(default_factory=dict)
+    warm_reads: dict[str | None, Reads] = field(default_factory=dict)
 
     def add(self, event: Event) -> None:
         if event.event == "send":
@@ -97,13 +149,10 @@ class _Message:
         elif event.event == "send_fail":
             self.failures += 1
         else:
-            self.reads[event.sub or None].add(event)
+            sub = event.sub or None
+            self.reads[sub] = _with_read(self.reads.get(sub, _NO_READS), event)
             if event.extra.get("cold") is not True:
-                self.warm_reads[event.sub or None].add(event)
-
-    @property
-    def copies(self) -> int:
-        return max(len(self.attempts) - self.failures, len(self.confirmations))
+                self.warm_reads[sub] = _with_read(self.warm_reads.get(sub, _NO_READS), event)
 
     @property
     def first_sent(self) -> int | None:
@@ -112,6 +161,21 @@ class _Message:
     @property
     def last_sent(self) -> int | None:
         return max(self.attempts or self.confirmations, default=None)
+
+
+_NO_READS = Reads()
+
+
+def _with_read(reads: Reads, event: Event) -> Reads:
+    name = event.event
+    return Reads(
+        reads.deliver + (name == "deliver"),
+        reads.ack + (name == "ack"),
+        reads.ack_ok + (name == "ack_ok"),
+        reads.ack_fail + (name == "ack_fail"),
+        reads.dead_letters + event.dlq,
+        reads.live_deliveries + (name == "deliver" and not event.dlq),
+    )
 
 
 class _Claim(NamedTuple):
@@ -124,8 +188,8 @@ class _Claim(NamedTuple):
     unsubscribed: bool
 
     @property
-    def reads(self) -> _Reads:
-        return self.message.reads.get(self.key.sub) or _Reads()
+    def reads(self) -> Reads:
+        return self.message.reads.get(self.key.sub, _NO_READS)
 
 
 def classify(
@@ -133,8 +197,9 @@ def classify(
 ) -> Classification:
     """`drained` says that the log is whole. `settle` is in seconds; with None, only a drain proves loss."""
     messages = _gather(events)
-    terms = subscription_terms(events)
-    covering = cache(Scopes(events, drained=drained).covering)
+    scopes = Scopes(events, drained=drained)
+    terms = subscription_terms(events, _first_messages(messages), scopes)
+    covering = cache(scopes.covering)
     has_acks = any(event.event in ("ack", "ack_ok") for event in events)
     claims = [claim for (dest, id), sent in messages.items() for claim in _claims(dest, id, sent, terms)]
 
@@ -149,13 +214,23 @@ def classify(
             return False
         return newest - sent > round(settle * MICROSECONDS)
 
-    classes = {}
-    for claim in claims:
-        coverage = covering(claim.key.dest)
-        # Unsubscribing discards the backlog, so a drain after it proves nothing.
-        overdue = (coverage.drained and not claim.unsubscribed) or overtaken(claim)
-        classes[claim.key] = _class_of(claim, coverage, auto_ack=auto_ack(claim), overdue=overdue)
+    def tally(claim: _Claim) -> Tally:
+        message, coverage = claim.message, covering(claim.key.dest)
+        return Tally(
+            Sends(len(message.attempts), len(message.confirmations), message.failures),
+            claim.reads,
+            message.warm_reads.get(claim.key.sub, _NO_READS),
+            unnamed_dead_letter=message.reads.get(None, _NO_READS).dead_letters > 0,
+            warm_unnamed_dead_letter=message.warm_reads.get(None, _NO_READS).dead_letters > 0,
+            unnamed_on_topic=claim.on_topic and claim.key.sub is None,
+            owed=claim.owed,
+            # Unsubscribing discards the backlog, so a drain after it proves nothing.
+            overdue=(coverage.drained and not claim.unsubscribed) or overtaken(claim),
+            started=coverage.started,
+            auto_ack=auto_ack(claim),
+        )
 
+    classes = {claim.key: class_of(tally(claim)) for claim in claims}
     notes = explain(
         Counter(classes.values()),
         auto_ack=any(auto_ack(claim) and claim.reads.deliver for claim in claims),
@@ -173,6 +248,14 @@ def _gather(events: Iterable[Event]) -> dict[tuple[str, str], _Message]:
                 raise ValueError(f"a {event.event} needs a dest and an id: {event.as_line()}")
             messages[event.dest, event.id].add(event)
     return messages
+
+
+def _first_messages(messages: Mapping[tuple[str, str], _Message]) -> dict[tuple[str, str], int | None]:
+    sent: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    for (dest, _), message in messages.items():
+        for sub in filter(None, message.reads):
+            sent[dest, sub] += message.attempts + message.confirmations
+    return {reader: min(times, default=None) for reader, times in sent.items()}
 
 
 def _claims(dest: str, id: str, message: _Message, terms: Mapping[str, list[Term]]) -> Iterator[_Claim]:
@@ -197,36 +280,6 @@ def _newest_consumed(consumed: Iterable[_Claim]) -> dict[tuple[str, str | None],
             reader = claim.key.dest, claim.key.sub
             newest[reader] = max(sent, newest.get(reader, sent))
     return newest
-
-
-def _class_of(claim: _Claim, coverage: Coverage, *, auto_ack: bool, overdue: bool) -> str:
-    message, sub, reads = claim.message, claim.key.sub, claim.reads
-    due = claim.owed and bool(message.confirmations)
-
-    def dead_letters(by_sub: Mapping[str | None, _Reads]) -> bool:
-        # A reader of the dead-letter queue cannot always tell which subscription gave the message up.
-        return any(name in by_sub and by_sub[name].dead_letters for name in (sub, None))
-
-    def missing(by_sub: Mapping[str | None, _Reads]) -> bool:
-        return due and not by_sub.get(sub, _Reads()).acked(auto_ack) and not dead_letters(by_sub)
-
-    if reads.deliveries and not message.copies:
-        never_sent = not message.attempts and not message.failures
-        return "unmatched" if never_sent and not coverage.started else "phantom"
-    one_per_subscription = claim.on_topic and sub is None and reads.dead_letters
-    if reads.confirmed_acks(auto_ack) > message.copies and not one_per_subscription:
-        return "duplicated"
-    if overdue and missing(message.warm_reads) and reads != message.warm_reads.get(sub, _Reads()):
-        return "stranded"
-    if missing(message.reads):
-        return "pending" if not overdue else "abandoned" if reads.deliveries else "lost"
-    if reads.dead_letters or (dead_letters(message.reads) and not reads.acked(auto_ack)):
-        return "dead_lettered"
-    if reads.deliveries > 1:
-        return "resent" if message.copies > 1 else "redelivered"
-    if reads.deliveries:
-        return "ok" if message.confirmations else "recovered"
-    return "in_doubt" if message.copies else "rejected"
 
 
 def explain(

@@ -1,7 +1,7 @@
 """What a history's `start`, `end` and subscription events say about how much of the story it tells."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -62,13 +62,26 @@ class Term(NamedTuple):
         return self.began < sent and (self.ended is None or sent < self.ended)
 
 
-def subscription_terms(events: Iterable[Event]) -> dict[str, list[Term]]:
-    """By destination. Subscribing again to a live subscription, as after a failover, changes nothing."""
-    changes = sorted(
+def subscription_terms(
+    events: Iterable[Event], first_messages: Mapping[tuple[str, str], int | None], scopes: Scopes
+) -> dict[str, list[Term]]:
+    """By destination. Subscribing again to a live subscription, as after a failover, changes nothing.
+
+    `first_messages` has, for each `(dest, sub)` with reads, when the oldest message that it read was sent.
+    One with no `subscribe_ok` is owed what was sent from then on; in a whole log, everything.
+    """
+    changes = [
         (event.ts, event.event, event.dest, event.sub)
         for event in events
         if event.event in ("subscribe_ok", "unsubscribe") and event.dest and event.sub
-    )
+    ]
+    declared = {(dest, sub) for _, name, dest, sub in changes if name == "subscribe_ok"}
+    for (dest, sub), sent in first_messages.items():
+        coverage = scopes.covering(dest)
+        owed_from = 0 if coverage.started and coverage.drained else sent
+        if (dest, sub) not in declared and owed_from is not None:
+            changes.append((owed_from - 1, "subscribe_ok", dest, sub))
+    changes.sort()
     terms: dict[str, list[Term]] = {dest: [] for _, _, dest, _ in changes}
     live: dict[tuple[str, str], int] = {}
     for ts, name, dest, sub in changes:

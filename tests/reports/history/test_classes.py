@@ -145,3 +145,16 @@ def test_what_is_left_out_is_said():
     assert result.classes == {}
     assert "no subscription got them" in result.notes[0]
     assert "received" in result.notes[1]
+
+
+def test_a_group_with_no_subscribe_ok_is_owed_from_its_first_message_on():
+    events = [
+        *story("send_ok ack_ok:early", "1", "orders", at=0),
+        *story("send_ok ack_ok:early ack_ok:late", "2", "orders", at=SECOND),
+        *story("send_ok ack_ok:early", "3", "orders", at=2 * SECOND),
+        *story("send_ok ack_ok:early ack_ok:late", "4", "orders", at=9 * SECOND),
+    ]
+    first, third = (MessageKey("orders", id, "late") for id in "13")
+    assert classify(events, settle=1).having("lost", "pending") == [third]
+    assert classify(events, drained=True).having("lost") == [first, third]
+    assert classify(whole(*events)).having("lost") == [first, third]
