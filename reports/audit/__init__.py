@@ -13,7 +13,7 @@ def classify_messages(
 ) -> "DataFrame":
     """One row for each message in `events`, which has the columns of a history.
 
-    `events` is evaluated twice: now, for its starts, ends and subscriptions, and again with the result.
+    `events` is evaluated now, and Spark keeps the shuffled events for as long as the result lives.
     Raises `HistoryError` if a column is missing or more than `allow_unreadable` rows are unreadable.
     """
     from onemaster.reports.audit import job  # imports pyspark, which is optional

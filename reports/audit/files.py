@@ -5,6 +5,7 @@ import glob
 import os
 import re
 import stat
+import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -34,11 +35,22 @@ class LogFile:
     folder: str | None = None
     """The URI of the named folder that it was found in."""
     encoding: str = "utf-8"
+    compression: str = ""
+    """The suffix that its content calls for."""
+    wrapper: str | None = None
+    node: str | None = None
+    """Of a broker's log."""
+    year: int = 1970
+    """When it was last written."""
+
+    @property
+    def real_path(self) -> str:
+        return self.uri.removeprefix("file:")
 
     @property
     def text_size(self) -> int:
         """An estimate, if it is compressed."""
-        packed = self.uri.endswith((*_CODEC_SUFFIXES, ".parquet"))
+        packed = self.compression or self.uri.endswith((*_CODEC_SUFFIXES, ".parquet"))
         return self.size * (_COMPRESSION_RATIO if packed else 1)
 
     @property
@@ -61,13 +73,20 @@ def is_uri(path: str) -> bool:
 
 
 def list_local(path: str) -> list[LogFile]:
-    matches = [path] if os.path.lexists(path) else sorted(glob.glob(path, recursive=True))
+    matches = [path] if os.path.lexists(path) else sorted(set(_expand(path)))
     if not matches:
         raise HistoryError(f"{path}: no such file or folder")
     try:
         return [file for match in matches for file in _local_files(match)]
     except OSError as error:
         raise HistoryError(f"cannot read {error.filename}: {error.strerror}") from error
+
+
+def _expand(pattern: str) -> list[str]:
+    """A glob, with {a,b} as a shell and Hadoop read it."""
+    if found := re.fullmatch(r"(.*?)\{([^{}]*,[^{}]*)\}(.*)", pattern):
+        return [match for each in found[2].split(",") for match in _expand(found[1] + each + found[3])]
+    return glob.glob(pattern, recursive=True)
 
 
 def _local_files(path: str) -> list[LogFile]:
@@ -93,12 +112,13 @@ def _local_file(name: str) -> LogFile:
     status = os.stat(name)
     if not stat.S_ISREG(status.st_mode):
         raise HistoryError(f"{name} is not a regular file. Spark reads in parallel, so save it to one first.")
-    return LogFile(name, f"file:{os.path.realpath(name)}", status.st_size)
+    year = time.gmtime(status.st_mtime).tm_year
+    return LogFile(name, f"file:{os.path.realpath(name)}", status.st_size, year=year)
 
 
 def list_remote(spark: SparkSession, uri: str) -> list[LogFile]:
     system, path = _hadoop(spark, uri)
-    found = []
+    found, year = [], time.gmtime().tm_year
     for match in system.globStatus(path) or ():
         root = match.getPath().toString()
         sizes, listing = {}, system.listFiles(match.getPath(), True)
@@ -107,7 +127,7 @@ def list_remote(spark: SparkSession, uri: str) -> list[LogFile]:
             sizes[status.getPath().toString()] = status.getLen()
         folder = root if match.isDirectory() else None
         names = _logs(root, sizes) if folder else sizes
-        found += [LogFile(name, name, sizes[name], local=False, folder=folder) for name in names]
+        found += [LogFile(name, name, sizes[name], local=False, folder=folder, year=year) for name in names]
     if not found:
         raise HistoryError(f"{uri}: no such file or folder")
     return found
@@ -124,11 +144,10 @@ def exists_remotely(spark: SparkSession, uri: str) -> bool:
     return bool(system.exists(path))
 
 
-def write_remotely(spark: SparkSession, uri: str, content: bytes) -> None:
+def copy_to_remote(spark: SparkSession, local: Path, uri: str) -> None:
     system, path = _hadoop(spark, uri)
-    stream = system.create(path, True)
-    stream.write(content)
-    stream.close()
+    system.delete(path, True)
+    system.copyFromLocalFile(_hadoop(spark, f"file:{local}")[1], path)
 
 
 def _logs(folder: str, names: Iterable[str]) -> list[str]:
@@ -162,7 +181,7 @@ def distinct(files: Iterable[LogFile]) -> list[LogFile]:
     )
 
 
-def read_head(spark: SparkSession, file: LogFile, size: int) -> tuple[bytes, str, bool]:
+def read_head(spark: SparkSession | None, file: LogFile, size: int) -> tuple[bytes, str, bool]:
     """Up to `size` bytes, decompressed; the suffix that the compression needs; and whether that is all."""
     try:
         stored = _stored_head(spark, file, size)
@@ -183,8 +202,8 @@ def _unpack(stored: bytes, size: int, suffix: str, file: LogFile) -> tuple[bytes
     return head, suffix, unpacker.eof and not unpacker.unused_data
 
 
-def _stored_head(spark: SparkSession, file: LogFile, size: int) -> bytes:
-    if file.local:
+def _stored_head(spark: SparkSession | None, file: LogFile, size: int) -> bytes:
+    if file.local or spark is None:
         with open(file.name, "rb") as stream:
             return stream.read(size)
     system, path = _hadoop(spark, file.uri)
@@ -195,9 +214,9 @@ def _stored_head(spark: SparkSession, file: LogFile, size: int) -> bytes:
         remote.close()
 
 
-def readable_by_spark(file: LogFile, suffix: str, links: Iterator[Path]) -> LogFile:
+def readable_by_spark(file: LogFile, links: Iterator[Path]) -> LogFile:
     """Spark skips _names and .names in silence, trips on colons, and knows gzip only by its suffix."""
-    base = file.uri.rpartition("/")[2]
+    base, suffix = file.uri.rpartition("/")[2], file.compression
     named_for_content = base.endswith(suffix) if suffix else not base.endswith(_CODEC_SUFFIXES)
     hidden = base.startswith(("_", ".")) or base.endswith("._COPYING_")
     if named_for_content and not hidden and not re.search(r"[:\\\ud800-\udfff]", file.spark_path):

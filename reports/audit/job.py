@@ -1,114 +1,124 @@
-"""The audit from end to end: files to events, to parts, to classes, to a summary."""
+"""The audit from end to end. Spark spreads the work and shuffles the events; Polars does the work in its tasks.
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+scan the lines -> shuffle by id -> survey each partition -> judge what is left -> summarise
+"""
+
+import os
+import pickle
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from itertools import chain
 from typing import Any
 
+import polars as pl
+from pyspark import RDD, StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
-from onemaster.reports.audit import tally
-from onemaster.reports.audit.breakdown import node_changes
-from onemaster.reports.audit.classification import UNOWED, classify_parts
-from onemaster.reports.audit.facts import gather_facts
+from onemaster.reports.audit import fit, scanning, tasks
+from onemaster.reports.audit.facts import Scanned
 from onemaster.reports.audit.files import LogFile
-from onemaster.reports.audit.formats import open_inputs
-from onemaster.reports.audit.formats.tables import table_events
+from onemaster.reports.audit.formats.records import to_events
+from onemaster.reports.audit.formats.tables import Parquet, table_records
+from onemaster.reports.audit.inputs import Input
+from onemaster.reports.audit.judging import Judged, Progress
+from onemaster.reports.audit.ledger import Ledger, add_up
 from onemaster.reports.audit.options import Judging, Reading
 from onemaster.reports.audit.output import Output
-from onemaster.reports.audit.progress import in_background
-from onemaster.reports.audit.summary import summarise
+from onemaster.reports.audit.refusals import require_events
+from onemaster.reports.audit.summary import summarise, unreadable_files
+from onemaster.reports.audit.survey import survey
 from onemaster.reports.history.reading import HistoryError
 
-_BYTES_PER_PARTITION = 32 * 2**20
+_BYTES_PER_PARTITION = 64 * 2**20
 _MAX_PARTITIONS = 20_000
-_READS_PER_CORE = 12
-_MAX_BYTES_PER_READ = 128 * 2**20
 _SHUFFLE_PARTITIONS = "spark.sql.shuffle.partitions"
-
-# Below these sizes, compiling a query and adapting its plan take longer than running it.
-_FEW_BYTES = 2**20
-_FEW_PARTS = 100_000
-_FOR_FEW_ROWS = {
-    _SHUFFLE_PARTITIONS: "1",
-    "spark.sql.adaptive.enabled": "false",
-    "spark.sql.codegen.wholeStage": "false",
-    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
-}
+_MESSAGES_SCHEMA = (
+    "dest string, id string, sub string, class string, ts long, node string, events array<struct<"
+    "ts: long, event: string, node: string, dlq: boolean, cold: boolean, count: long, last_ts: long>>"
+)
 
 
-def audit(
-    spark: SparkSession,
-    files: Sequence[LogFile],
-    reading: Reading,
-    judging: Judging,
-    output: Output | None = None,
-) -> dict[str, Any]:
-    text_bytes = sum(file.text_size for file in files)
-    partitions = _partitions(spark, text_bytes)
-    reading_settings = _FOR_FEW_ROWS if text_bytes < _FEW_BYTES else _sized(spark, text_bytes, partitions)
+class _Shuffled:
+    """All events, a message's in one partition. One more partition, the last, has the ledgers of the lines."""
+
+    def __init__(self, blocks: "RDD[tuple[int, bytes]]", partitions: int) -> None:
+        self.context, self.partitions = blocks.context, partitions
+        self.blocks = blocks.partitionBy(partitions + 1, int).values()
+
+    def scanned(self, inputs: Sequence[Input], judging: Judging) -> Scanned:
+        nothing = to_events(pl.DataFrame(schema={"line": pl.String}), Reading(), inputs[0].calendar)
+        empty = scanning.scan(inputs[0], nothing, False)[1]
+        with tasks.refusals_of_tasks():
+            ledgers = self.context.runJob(self.blocks, iter, [self.partitions])
+        return Scanned(add_up(chain([empty], map(pickle.loads, ledgers))), inputs, drained=judging.drained)
+
+    def rows(self) -> "RDD[pl.DataFrame]":
+        last = self.partitions
+        return self.blocks.mapPartitionsWithIndex(lambda at, blocks: [] if at == last else [scanning.unpack(blocks)])
+
+
+def audit(spark: SparkSession, inputs: Sequence[Input], judging: Judging, output: Output | None = None) -> dict[str, Any]:
+    context = spark.sparkContext
+    partitions = _partitions(spark, sum(each.file.text_size for each in inputs))
+    scatter = partial(scanning.scatter, partitions=partitions, ignore_id_case=judging.ignore_id_case)
     with ExitStack() as cleanup:
-        cleanup.enter_context(_configured(spark, reading_settings))
-        inputs = cleanup.enter_context(open_inputs(spark, files, reading))
-        folded = tally.tally_and_fold(inputs.packed_events(), partitions, auto_ack=inputs.seems_auto_ack)
-        parts = _keep(folded, cleanup)
-        facts = gather_facts(parts, drained=judging.drained, records_acks=inputs.records_acks)
-        if not facts.allows_folding(parts, auto_ack=inputs.seems_auto_ack):
-            parts = _keep(tally.tally(inputs.events()), cleanup)
-            facts = gather_facts(parts, drained=judging.drained, records_acks=inputs.records_acks)
-        if facts.parts < _FEW_PARTS:
-            cleanup.enter_context(_configured(spark, _FOR_FEW_ROWS))
-        changing = in_background(lambda: node_changes(parts))  # classifying few parts takes only one core
-        messages = _keep(classify_parts(parts, facts, judging.settle), cleanup)
-        summary = summarise(messages, parts, changing.result(), facts, inputs, judging)
+        shuffled = _Shuffled(tasks.read_inputs(spark, inputs, scatter, cleanup), partitions)
+        scanned = shuffled.scanned(inputs, judging)
+        require_events(spark, scanned)
+        facts = scanned.facts
+
+        def look(rows: pl.DataFrame) -> tuple[Ledger, bytes]:
+            ledger, left = survey(rows, facts)
+            return ledger, scanning.pack(left)
+
+        surveyed = shuffled.rows().map(look).persist(StorageLevel.DISK_ONLY)
+        cleanup.callback(surveyed.unpersist)
+        ledger = add_up(context.runJob(surveyed, lambda pairs: [pair[0] for pair in pairs], range(partitions)))
+        skews = fit.skews(scanned, ledger["readers"])
+        progress = Progress.of(scanned, ledger["readers"], judging.settle, skewed=bool(skews))
+
+        def judge(pairs: Iterable[tuple[Ledger, bytes]]) -> Iterator[Judged]:
+            return (Judged(rows, facts, progress) for rows in scanning.gathered(pair[1] for pair in pairs))
+
+        judged = surveyed.coalesce(min(partitions, context.defaultParallelism)).mapPartitions(judge)
+        ledgers = judged.mapPartitions(lambda each: [add_up(one.ledger() for one in each)]).collect()
+        summary = summarise(scanned, add_up([ledger, *ledgers]), skews, judging)
         if output:
-            output.write(messages.where(f"class NOT IN ('ok', '{UNOWED}')"), summary)
+            output.write(spark, judged.map(lambda each: each.messages(with_ok=False)), summary)
         return summary
 
 
 def classify_frame(events: DataFrame, judging: Judging) -> DataFrame:
-    parts = tally.tally(table_events(events, Reading(), "the DataFrame"))
-    facts = gather_facts(parts, drained=judging.drained)
-    if facts.unreadable_lines > judging.allow_unreadable:
-        worst = facts.unreadable[0]
-        raise HistoryError(
-            f"{facts.unreadable_lines:,} rows are unreadable, most because {worst.reason}: {worst.example}"
-        )
-    return classify_parts(parts, facts, judging.settle).where(f"class != '{UNOWED}'")
+    spark, name = events.sparkSession, "the DataFrame"
+    context = spark.sparkContext
+    if context.master.startswith("local") and "PYSPARK_PYTHON" not in os.environ:
+        context.pythonExec = sys.executable  # the python3 on PATH may not have onemaster
+    inputs = [Input(0, LogFile(name, "", 0), Parquet(None), Reading(), log_name=name)]
+    records = table_records(events, Reading(), name)
+    partitions = max(2 * records.rdd.getNumPartitions(), _partitions(spark, 0))
+    scatter = partial(scanning.scatter, partitions=partitions, ignore_id_case=False)
+    shuffled = _Shuffled(tasks.read_records(records, inputs, scatter), partitions)
+    scanned = shuffled.scanned(inputs, judging)
+    unreadable = unreadable_files(scanned)
+    if (lines := sum(entry["lines"] for entry in unreadable)) > judging.allow_unreadable:
+        worst = unreadable[0]
+        raise HistoryError(f"{lines:,} rows are unreadable, most because {worst['reason']}: {worst['example']}")
+    facts = scanned.facts
+    readers = add_up(shuffled.rows().map(lambda rows: survey(rows, facts)[0]).collect())["readers"]
+    progress = Progress.of(scanned, readers, judging.settle, skewed=False)
+
+    def decode(batches: Iterable[Any]) -> Iterator[Any]:
+        for block in (block for batch in batches for block in batch[0].to_pylist()):
+            yield from tasks.as_spark_takes(pl.read_ipc_stream(block))
+
+    blocks = shuffled.rows().map(lambda rows: (scanning.pack(Judged(rows, facts, progress).messages(with_ok=True)),))
+    return spark.createDataFrame(blocks, "block binary").mapInArrow(decode, _MESSAGES_SCHEMA)
 
 
 def _partitions(spark: SparkSession, text_bytes: int) -> int:
-    """Sized from the input. The user may ask for more but not fewer: a task holds its messages in memory."""
-    needed = text_bytes // _BYTES_PER_PARTITION + 1
-    cores = spark.sparkContext.defaultParallelism
-    sized = 1 if text_bytes < _FEW_BYTES else min(-(-needed // cores) * cores, _MAX_PARTITIONS)
-    return max(sized, int(spark.conf.get(_SHUFFLE_PARTITIONS, None) or 0))
-
-
-def _sized(spark: SparkSession, text_bytes: int, partitions: int) -> dict[str, str]:
-    """Reading tasks are short enough that no core waits long for the last one."""
-    share = text_bytes // (_READS_PER_CORE * spark.sparkContext.defaultParallelism)
-    read_bytes = min(max(share, _BYTES_PER_PARTITION), _MAX_BYTES_PER_READ)
-    return {_SHUFFLE_PARTITIONS: str(partitions), "spark.sql.files.maxPartitionBytes": str(read_bytes)}
-
-
-@contextmanager
-def _configured(spark: SparkSession, defaults: Mapping[str, str]) -> Iterator[None]:
-    """What the user has set stays as it is."""
-    chosen = spark.sparkContext.getConf()
-    before = {key: spark.conf.get(key, None) for key in defaults if not chosen.contains(key)}
-    for key in before:
-        spark.conf.set(key, defaults[key])
-    try:
-        yield
-    finally:
-        for key, value in before.items():
-            spark.conf.unset(key) if value is None else spark.conf.set(key, value)
-
-
-def _keep(frame: DataFrame, cleanup: ExitStack) -> DataFrame:
-    """Compute it once for the queries that follow."""
-    if str(frame.sparkSession.sparkContext.master).partition("[")[0] == "local":
-        return frame.localCheckpoint()  # later queries then plan far faster, and there is no executor to lose
-    cleanup.callback(frame.unpersist)
-    frame.persist().count()
-    return frame
+    """Sized from the input. The user may ask for more but not fewer: a task holds its events in memory."""
+    needed, cores = text_bytes // _BYTES_PER_PARTITION + 1, spark.sparkContext.defaultParallelism
+    sized = 1 if text_bytes < _BYTES_PER_PARTITION // 8 else min(-(-needed // cores) * cores, _MAX_PARTITIONS)
+    return max(sized, int(spark.sparkContext.getConf().get(_SHUFFLE_PARTITIONS, "0")))

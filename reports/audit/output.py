@@ -1,28 +1,35 @@
-"""Writes `--out`: the anomalous messages as Parquet, and the summary and its page beside them."""
+"""Writes `--out`: the messages that are not `ok` as CSV and as Parquet, and the summary and its page beside them."""
 
 import json
 import os
+import shutil
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
+import polars as pl
+from pyspark import RDD
+from pyspark.sql import SparkSession
 
 from onemaster.reports.audit import files
+from onemaster.reports.history.classes import CLASSES
 from onemaster.reports.history.reading import HistoryError
 from onemaster.reports.render.html.pages import audit_page
 
 MESSAGES = "messages.parquet"
+SHEET = "messages.csv"
 SUMMARY = "summary.json"
 PAGE = "report.html"
+MAX_SORTED_ROWS = 2_000_000
 
 
 @dataclass(frozen=True)
 class Output:
     folder: str
     overwrite: bool = False
-    """Replace an earlier audit's three entries. Nothing else in the folder is ever touched."""
+    """Replace an earlier audit's four entries. Nothing else in the folder is ever touched."""
 
     @property
     def remote(self) -> bool:
@@ -30,7 +37,7 @@ class Output:
 
     def check(self, spark: SparkSession | None = None) -> None:
         """Refuse before the work rather than after it. A URI needs the session."""
-        for entry in (f"{self.folder.rstrip('/')}/{name}" for name in (MESSAGES, SUMMARY, PAGE)):
+        for entry in (f"{self.folder.rstrip('/')}/{name}" for name in (MESSAGES, SHEET, SUMMARY, PAGE)):
             taken = files.exists_remotely(spark, entry) if spark and self.remote else os.path.lexists(entry)
             if taken and not self.overwrite:
                 raise HistoryError(f"{entry} exists. Choose another --out, or add --overwrite.")
@@ -40,20 +47,43 @@ class Output:
             if not (os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)):
                 raise HistoryError(f"cannot write to {self.folder}: {nearest} is not a writable folder")
 
-    def write(self, anomalies: DataFrame, summary: dict[str, Any]) -> None:
-        base = self.folder.rstrip("/") if self.remote else f"file:{os.path.abspath(self.folder)}"
-        anomalies.write.parquet(f"{base}/{MESSAGES}", mode="overwrite" if self.overwrite else "error")
-        self._store(anomalies.sparkSession, SUMMARY, json.dumps(summary, indent=1).encode() + b"\n")
+    def write(self, spark: SparkSession, anomalies: "RDD[pl.DataFrame]", summary: dict[str, Any]) -> None:
+        """The driver takes the messages a piece at a time, since the sheet is one file."""
         try:
-            self._store(anomalies.sparkSession, PAGE, audit_page(summary).encode())
-        except Exception as error:
-            print(f"onemaster: no report was drawn, which changes no verdict: {error}", file=sys.stderr)
-
-    def _store(self, spark: SparkSession, name: str, content: bytes) -> None:
-        if self.remote:
-            files.write_remotely(spark, f"{self.folder.rstrip('/')}/{name}", content)
-            return
-        try:
-            Path(self.folder, name).write_bytes(content)
+            if not self.remote:
+                Path(self.folder).mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(prefix=".onemaster-", dir=None if self.remote else self.folder) as made:
+                _write_entries(Path(made), anomalies, summary)
+                for entry in Path(made).iterdir():
+                    self._put(spark, entry)
         except OSError as error:
-            raise HistoryError(f"cannot write {error.filename or self.folder}: {error.strerror}") from error
+            raise HistoryError(f"cannot write to {self.folder}: {error.strerror or error}") from error
+
+    def _put(self, spark: SparkSession, entry: Path) -> None:
+        target = f"{self.folder.rstrip('/')}/{entry.name}"
+        if self.remote:
+            files.copy_to_remote(spark, entry, target)
+            return
+        if os.path.isdir(target) and not os.path.islink(target):
+            shutil.rmtree(target)
+        elif os.path.lexists(target):
+            os.remove(target)
+        entry.rename(target)
+
+
+def _write_entries(folder: Path, anomalies: "RDD[pl.DataFrame]", summary: dict[str, Any]) -> None:
+    (folder / MESSAGES).mkdir()
+    for number, piece in enumerate(anomalies.toLocalIterator(prefetchPartitions=True)):
+        piece.write_parquet(folder / MESSAGES / f"part-{number:05}.parquet", compression="snappy")
+    messages = pl.scan_parquet(sorted((folder / MESSAGES).iterdir()), glob=False, hive_partitioning=False)
+    if sum(count for name, count in summary["counts"].items() if name != "ok") <= MAX_SORTED_ROWS:
+        messages = messages.sort(pl.col("class").cast(pl.Enum(CLASSES)), "ts", "dest", "id", "sub")
+    # A spreadsheet would run a cell that begins like a formula.
+    texts = pl.col("dest", "id", "sub", "node").str.replace(r"^(\s*[=+@-]|[\t\r\n])", "'${1}")
+    time = pl.from_epoch("ts", "us").dt.to_string("%Y-%m-%dT%H:%M:%S%.3fZ")
+    messages.with_columns(texts, time=time).drop("events").sink_csv(folder / SHEET)
+    (folder / SUMMARY).write_text(json.dumps(summary, indent=1) + "\n")
+    try:
+        (folder / PAGE).write_bytes(audit_page(summary).encode())
+    except Exception as error:
+        print(f"onemaster: no report was drawn, which changes no verdict: {error}", file=sys.stderr)

@@ -1,14 +1,13 @@
 """A summary as text for a terminal."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from onemaster.reports.history.classes import VIOLATIONS
+from onemaster.reports.history.spelling import format_time
 
 _ROWS = 8
 _SAMPLES_PER_CLASS = 2
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def render(summary: Mapping[str, Any]) -> str:
@@ -17,12 +16,14 @@ def render(summary: Mapping[str, Any]) -> str:
     read = ", ".join(f"{count:,} {name}" for name, count in summary["inputs"].items())
     lines = [f"{summary['events']:,} events; files read: {read}"]
     if summary["first_ts"] is not None:
-        lines.append(f"from {_moment(summary['first_ts'])} to {_moment(summary['last_ts'])} UTC")
+        lines.append(f"from {format_time(summary['first_ts'])} to {format_time(summary['last_ts'])} UTC")
     sections = {
+        "Sources": [_source(source) for source in summary["sources"]],
         "Messages": [
             f"{count:>12,}  {name}{'  (violation)' * (name in VIOLATIONS)}"
             for name, count in summary["counts"].items()
         ],
+        "Which messages (--out writes all to messages.csv)": list(_ids(summary)),
         "Violations by destination": _violations(summary["destinations"], "dest"),
         "Violations by node": _violations(summary["nodes"], "node"),
         "Changes of master": _first([_change(change) for change in summary["master_changes"]]),
@@ -39,20 +40,31 @@ def render(summary: Mapping[str, Any]) -> str:
     for title, rows in sections.items():
         lines += ["", title, *(f"  {row}" for row in rows)] if rows else []
     lines += ["", f"{summary['verdict'].upper()}{reason}{suspected}"]
-    return "\n".join(map(_printable, lines))
+    return "\n".join(map(printable, lines))
 
 
-def _printable(line: str) -> str:
+def printable(line: str) -> str:
     """A log's text must not drive the terminal."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in line)
 
 
-def _moment(ts: int) -> str:
-    return f"{_EPOCH + timedelta(microseconds=ts):%Y-%m-%d %H:%M:%S.%f}"[:-3]
-
-
 def _first(rows: Sequence[str]) -> list[str]:
     return [*rows[:_ROWS], *(["... more with --json"] if len(rows) > _ROWS else [])]
+
+
+def _source(source: Mapping[str, Any]) -> str:
+    span = "no times" if source["first_ts"] is None else f"{format_time(source['first_ts'])} to {format_time(source['last_ts'])}"
+    counts = f"{source['sends']:,} sends, {source['reads']:,} reads, {source['passed_over']:,} lines passed over"
+    return f"{source['name']}: {span}, {counts}" + f", {source['unreadable']:,} unreadable" * bool(source["unreadable"])
+
+
+def _ids(summary: Mapping[str, Any]) -> Iterator[str]:
+    for name, count in summary["counts"].items():
+        own = [sample for sample in summary["samples"] if sample["class"] == name]
+        if name in VIOLATIONS or name == "resent":
+            ids = [sample["id"] + (f" for {sample['sub']}" if sample["sub"] else "") for sample in own]
+            why = " (delivered again after a producer's retry; not the broker's fault)" * (name == "resent")
+            yield f"{name}{why}: {', '.join(ids)}" + f" and {count - len(own):,} more" * (count > len(own))
 
 
 def _violations(groups: Sequence[Mapping[str, Any]], key: str) -> list[str]:
@@ -64,13 +76,13 @@ def _violations(groups: Sequence[Mapping[str, Any]], key: str) -> list[str]:
 
 
 def _change(change: Mapping[str, Any]) -> str:
-    return f"{_moment(change['ts'])}  {change['from']} -> {change['to']}"
+    return f"{format_time(change['ts'])}  {change['from']} -> {change['to']}"
 
 
 def _burst(burst: Mapping[str, Any]) -> str:
     seconds = (burst["last_ts"] - burst["first_ts"]) / 1e6
     beside = f", beside {_change(burst['master_change'])}" if burst["master_change"] else ""
-    return f"{_moment(burst['first_ts'])}  {burst['messages']:,} {burst['class']} in {seconds:.1f} s{beside}"
+    return f"{format_time(burst['first_ts'])}  {burst['messages']:,} {burst['class']} in {seconds:.1f} s{beside}"
 
 
 def _samples(samples: Sequence[Mapping[str, Any]]) -> Iterator[str]:
@@ -80,5 +92,5 @@ def _samples(samples: Sequence[Mapping[str, Any]]) -> Iterator[str]:
                 f" for {sample['sub']}" if sample["sub"] else ""
             )
             for event in sample["events"]:
-                again = f", {event['count']:,} times until {_moment(event['last_ts'])}" * (event["count"] > 1)
-                yield f"  {_moment(event['ts'])}  {event['event']:<9} {event['node'] or ''}".rstrip() + again
+                again = f", {event['count']:,} times until {format_time(event['last_ts'])}" * (event["count"] > 1)
+                yield f"  {format_time(event['ts'])}  {event['event']:<9} {event['node'] or ''}".rstrip() + again

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -58,6 +59,7 @@ def under_spark_submit() -> bool:
 def settings(master: str | None, input_bytes: int | None) -> dict[str, str]:
     """`input_bytes` is None if the size is not known before Spark is up."""
     chosen = {"spark.app.name": "onemaster audit", **SQL_SETTINGS, **_SOUNDNESS}
+    chosen["spark.executorEnv.POLARS_MAX_THREADS"] = "1"  # Spark gives each task one core
     if under_spark_submit():
         return chosen | ({"spark.master": master} if master else {})
     master = master or "local[*]"
@@ -73,8 +75,6 @@ def settings(master: str | None, input_bytes: int | None) -> dict[str, str]:
         "spark.python.sql.dataFrameDebugging.enabled": "false",
         "spark.sql.catalogImplementation": "in-memory",
         "spark.sql.artifact.isolation.enabled": "false",
-        "spark.shuffle.file.buffer": "128k",
-        "spark.io.compression.lz4.blockSize": "128k",
     }
     if _THIS_MACHINE.fullmatch(master):
         chosen |= {"spark.driver.host": _LOOPBACK, "spark.driver.bindAddress": _LOOPBACK}
@@ -99,6 +99,7 @@ def spark_session(
     """The JVM also ends if this process is killed: it exits when its standard input closes."""
     if java_home:
         os.environ["JAVA_HOME"] = str(java_home)
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     if chosen.get("spark.driver.bindAddress") == _LOOPBACK:
         os.environ["SPARK_LOCAL_IP"] = _LOOPBACK
     for name in () if verbose else _NOISY_LOGGERS:

@@ -1,91 +1,113 @@
 """The audit's answer as JSON, bounded in size. docs/audit.md describes its fields."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pyspark.sql import DataFrame, Row
+import polars as pl
 
-from onemaster.reports.audit import breakdown, timeline
-from onemaster.reports.audit.classification import UNOWED
-from onemaster.reports.audit.facts import Facts
-from onemaster.reports.audit.formats import Inputs
+from onemaster.reports.audit import fit, kinds
+from onemaster.reports.audit.bursts import bursts
+from onemaster.reports.audit.facts import IS_READ, Scanned
+from onemaster.reports.audit.judging import UNOWED
+from onemaster.reports.audit.ledger import Ledger
 from onemaster.reports.audit.options import Judging
-from onemaster.reports.audit.progress import in_background
+from onemaster.reports.audit.timeline import timeline
 from onemaster.reports.history.classes import CLASSES, VIOLATIONS, explain
 from onemaster.reports.history.events import MICROSECONDS
 
 SUMMARY_FORMAT = 1
 MAX_GROUPS = 200
+MAX_LISTED = 100
+_UNJUDGED = {"pending", "unmatched", "in_doubt", "rejected"}
+_CLASS, _MESSAGES = pl.col("class"), pl.col("messages")
 
 
-def summarise(
-    messages: DataFrame,
-    parts: DataFrame,
-    change_rows: list[Row],
-    facts: Facts,
-    inputs: Inputs,
-    judging: Judging,
-) -> dict[str, Any]:
-    seconds = breakdown.bucket_seconds(facts.earliest or 0, facts.latest or 0)
-    # These are small, and mostly wait for Spark's planner: side by side they take the time of one.
-    sampling = in_background(lambda: breakdown.sample_messages(messages))
-    cells = breakdown.count_cells(messages, parts, seconds)
-    samples = sampling.result()
-
-    counts = _counts(cells.by_class)
-    changes = timeline.master_changes(change_rows[: breakdown.MAX_CHANGES])
-    bursts = timeline.bursts(cells.by_bucket, cells.by_bucket_and_dest, changes)
-    destinations, nodes = _groups(cells.by_dest, "dest"), _groups(cells.by_node, "node")
-    cut = {
-        "destinations": len(destinations) > MAX_GROUPS or len(cells.by_dest) == breakdown.MAX_CELLS,
-        "nodes": len(nodes) > MAX_GROUPS or len(cells.by_node) == breakdown.MAX_CELLS,
-        "master_changes": len(changes) > timeline.MAX_LISTED or len(change_rows) > breakdown.MAX_CHANGES,
-        "bursts": len(bursts) > timeline.MAX_LISTED,
-        "unreadable_files": len(facts.unreadable) > MAX_GROUPS,
+def summarise(scanned: Scanned, ledger: Ledger, skews: Sequence[fit.Skew], judging: Judging) -> dict[str, Any]:
+    facts, layouts = scanned.facts, [each.layout for each in scanned.inputs]
+    places = ledger["places"]
+    counts = _counts(dict(places.group_by("class").agg(_MESSAGES.sum()).iter_rows()))
+    unowed = int(places.filter(_CLASS == UNOWED)["messages"].sum())
+    misfits = fit.misfits(scanned, ledger)
+    # Only senders whose clocks differ from each other's disturb the order of confirmations.
+    ahead = {skew.sent_in: skew.ahead for skew in skews}
+    alike = len({ahead.get(log, 0) for log in scanned.ledger["spells"]["log"].unique()}) < 2
+    changes, both_active = timeline(scanned.ledger["spells"], facts.connects, judging.failovers, {} if alike else ahead)
+    sources = fit.source_lines(scanned)
+    lists = {
+        "sources": (sources, MAX_GROUPS),
+        "destinations": (_groups(places, "dest"), MAX_GROUPS),
+        "nodes": (_groups(places, "node"), MAX_GROUPS),
+        "master_changes": ([change.as_json() for change in changes], MAX_LISTED),
+        "bursts": (bursts(ledger["surges"], ledger["buckets"], facts.bucket_seconds, changes[:2000]), MAX_LISTED),
+        "unreadable_files": (unreadable_files(scanned), MAX_GROUPS),
     }
-    verdict, reason = _verdict(counts, facts, inputs, judging)
+    unreadable = sum(source["unreadable"] for source in sources)
+    doubt = _doubt(scanned, ledger, counts, judging, skewed=bool(skews) and bool(unowed or "pending" in counts))
+    verdict, reason = _verdict(scanned, places, misfits, unreadable, doubt, judging)
+    notes = [
+        *(each.text for each in (*misfits[: fit.MAX_NOTES], *skews[: fit.MAX_NOTES])),
+        *dict.fromkeys(note for each in scanned.inputs for note in each.layout.notes(each.reading)),
+        *explain(
+            counts,
+            auto_ack=not facts.routes.filter("auto_ack", pl.col("kind") == kinds.DELIVER).is_empty(),
+            unowed=unowed,
+            unknown_events=scanned.ledger["unknown"]["name"],
+        ),
+        *fit.remarks(scanned, ledger, counts),
+    ]
+    if both_active:
+        notes.append(f"{', '.join(both_active[:10])} confirmed sends side by side, which is no change of master.")
+    samples = ledger["samples"].to_dicts()
     return {
         "format": SUMMARY_FORMAT,
         "verdict": verdict,
         "reason": reason,
-        "events": facts.events,
-        "unreadable": facts.unreadable_lines,
+        "events": _events(scanned),
+        "unreadable": unreadable,
+        "passed_over": sum(source["passed_over"] for source in sources),
+        "repeated": ledger["repeats"]["events"].sum(),
         "counts": counts,
-        "suspects": inputs.suspects,
-        "notes": inputs.notes + _notes(counts, cells.by_class, facts),
-        "inputs": inputs.files_by_format,
+        "suspects": any(layout.only_suspects for layout in layouts),
+        "notes": notes,
+        "inputs": dict(Counter(layout.name for layout in layouts)),
         "first_ts": facts.earliest,
         "last_ts": facts.latest,
-        "destinations": destinations[:MAX_GROUPS],
-        "nodes": nodes[:MAX_GROUPS],
-        "bucket_seconds": seconds,
+        **{name: items[:most] for name, (items, most) in lists.items()},
+        "bucket_seconds": facts.bucket_seconds,
         "buckets": [
-            {"ts": group["bucket"] * seconds * MICROSECONDS, "counts": group["counts"]}
-            for group in sorted(_groups(cells.by_bucket, "bucket"), key=lambda group: group["bucket"])
+            {"ts": group["bucket"] * facts.bucket_seconds * MICROSECONDS, "counts": group["counts"]}
+            for group in sorted(_groups(ledger["buckets"], "bucket"), key=lambda group: group["bucket"])
         ],
-        "master_changes": [change.as_json() for change in changes[: timeline.MAX_LISTED]],
-        "bursts": bursts[: timeline.MAX_LISTED],
-        "samples": sorted(samples, key=lambda s: (CLASSES.index(s["class"]), s["ts"], s["dest"], s["id"])),
-        "unreadable_files": [
-            entry._replace(file=inputs.name_of(entry.file))._asdict()
-            for entry in facts.unreadable[:MAX_GROUPS]
-        ],
-        "truncated": [name for name, was_cut in cut.items() if was_cut],
+        "samples": sorted(samples, key=lambda sample: CLASSES.index(sample["class"])),
+        "truncated": [name for name, (items, most) in lists.items() if len(items) > most],
     }
 
 
-def _counts(rows: Iterable[Row]) -> dict[str, int]:
-    counted = {row["class"]: row.messages for row in rows}
+def unreadable_files(scanned: Scanned) -> list[dict[str, Any]]:
+    worst_first = scanned.ledger["unreadable"].sort(-pl.col("lines"), "file", "problem")
+    return [
+        {"file": scanned.inputs[file].file.name, "reason": reason, "lines": lines, "example": example or ""}
+        for file, reason, lines, example in worst_first.select("file", "problem", "lines", "line").iter_rows()
+    ]
+
+
+def _events(scanned: Scanned) -> int:
+    """A history may have events of its own, such as faults. In a sources file's logs those are other talk."""
+    histories = [each.number for each in scanned.inputs if not each.reading.listed_events]
+    own = (pl.col("kind") == kinds.OTHER_EVENT) & pl.col("file").is_in(histories)
+    return int(scanned.ledger["files"].filter((pl.col("kind") > kinds.OTHER_EVENT) | own)["lines"].sum())
+
+
+def _counts(counted: Mapping[str, int]) -> dict[str, int]:
     return {name: counted[name] for name in CLASSES if name in counted}
 
 
-def _groups(rows: Iterable[Row], key: str) -> list[dict[str, Any]]:
+def _groups(cells: pl.DataFrame, key: str) -> list[dict[str, Any]]:
     """Those with the most violations first."""
-    grouped = defaultdict(list)
-    for row in rows:
-        if row["class"] != UNOWED:
-            grouped[row[key]].append(row)
+    grouped: defaultdict[Any, dict[str, int]] = defaultdict(dict)
+    for value, name, messages in cells.filter(_CLASS != UNOWED).group_by(key, "class").agg(_MESSAGES.sum()).rows():
+        grouped[value][name] = messages
 
     def rank(group: dict[str, Any]) -> tuple[int, int, str]:
         counts = group["counts"]
@@ -94,30 +116,48 @@ def _groups(rows: Iterable[Row], key: str) -> list[dict[str, Any]]:
     return sorted(({key: value, "counts": _counts(own)} for value, own in grouped.items()), key=rank)
 
 
-def _notes(counts: Mapping[str, int], by_class: Iterable[Row], facts: Facts) -> list[str]:
-    declared = any(coverage.client_acks for coverage in facts.scopes.by_scope.values())
-    return explain(
-        counts,
-        auto_ack=facts.has_deliveries and not facts.has_acks and not declared,
-        unowed=sum(row.messages for row in by_class if row["class"] == UNOWED),
-        unknown_events=facts.unknown_events,
-    )
+def _doubt(scanned: Scanned, ledger: Ledger, counts: Mapping[str, int], judging: Judging, *, skewed: bool) -> str | None:
+    """Why finding nothing would not be a pass."""
+    if not scanned.has(kinds.SEND_OK):
+        return "no send was confirmed"
+    if scanned.traffic.filter(IS_READ).is_empty() and set(counts) <= _UNJUDGED:
+        return "nothing was judged: no log has a read"
+    if set(counts) <= _UNJUDGED:
+        return "nothing was judged: no message was both sent and consumed"
+    if unseen := ledger["unseen"].filter("overtaken", _CLASS == "pending")["messages"].sum():
+        return f"{unseen:,} unconsumed messages fall outside a consumer's span, and cannot be judged"
+    if skewed:
+        return "the logs' times disagree"
+    expects_reads = judging.drained or judging.settle is not None
+    if expects_reads and "in_doubt" in counts and any(each.layout.confirms_only_by_delivery for each in scanned.inputs):
+        return f"{counts['in_doubt']:,} sends were never delivered, and this log cannot tell lost from rolled back"
+    return None
 
 
 def _verdict(
-    counts: Mapping[str, int], facts: Facts, inputs: Inputs, judging: Judging
+    scanned: Scanned,
+    places: pl.DataFrame,
+    misfits: Sequence[fit.Misfit],
+    unreadable: int,
+    doubt: str | None,
+    judging: Judging,
 ) -> tuple[str, str | None]:
-    found = ", ".join(f"{count:,} {name}" for name, count in counts.items() if name in judging.fail_on)
-    if (unreadable := facts.unreadable_lines) > judging.allow_unreadable:
+    failing = places.filter(_CLASS.is_in(list(judging.fail_on)))
+    counts = _counts(dict(failing.group_by("class").agg(_MESSAGES.sum()).iter_rows()))
+    found = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+    doubted = pl.col("dest").is_in([dest for misfit in misfits for dest in misfit.doubted])
+    proven = failing.filter(~(doubted & _CLASS.is_in(("lost", "phantom", "pending", "unmatched"))))
+    if unreadable > judging.allow_unreadable:
         # Each unreadable line may be the very send or delivery whose absence makes one finding,
         # or a batch whose absence makes any number of messages look unconsumed.
-        explained = {"lost", "pending", "in_doubt"} if inputs.reads_in_batches else set()
-        if sum(counts.get(name, 0) for name in set(judging.fail_on) - explained) > unreadable:
+        if any(each.layout.reads_in_batches for each in scanned.inputs):
+            proven = proven.filter(~_CLASS.is_in(("lost", "pending", "in_doubt")))
+        if int(proven["messages"].sum()) > unreadable:
             return "fail", found
         doubt = f"{unreadable:,} unreadable; --allow-unreadable {unreadable} judges the rest"
         return "inconclusive", f"{doubt} ({found})" if found else doubt
-    if found:
+    if proven.height:
         return "fail", found
-    if not facts.confirmed:
-        return "inconclusive", "no send was confirmed"
-    return "pass", None
+    if misfits:
+        return "inconclusive", f"the logs do not fit together. {misfits[0].text}"
+    return ("inconclusive", doubt) if doubt else ("pass", None)

@@ -1,20 +1,20 @@
-"""Finds the changes of master and the bursts of violations, and ties the one to the other."""
+"""Finds the changes of master: from the nodes that confirm sends, from clients' reconnections, or as given."""
 
 import statistics
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+from typing import Any, NamedTuple
 
-from onemaster.reports.history.classes import VIOLATIONS
+import polars as pl
+
 from onemaster.reports.history.events import MICROSECONDS
 
-MAX_LISTED = 100
 MAX_DESTINATIONS_NAMED = 10
-# How far a burst may lie from a change of master and still be put beside it.
-NEARBY_SECONDS = 60
-_ABOVE_BACKGROUND = 3
-_SURGES = VIOLATIONS | {"redelivered", "resent"}
+NEARBY = 60 * MICROSECONDS
+UNKNOWN_NODE = "?"
+_HABITUAL_RETURNS = 4
 
 
 @dataclass
@@ -42,71 +42,145 @@ class MasterChange:
         }
 
 
-def master_changes(rows: Iterable[Any]) -> list[MasterChange]:
-    """One failover shows on each destination; those whose silences overlap are one change."""
-    changes: list[MasterChange] = []
-    latest: dict[tuple[str, str], MasterChange] = {}
-    for row in rows:
-        change = latest.get((row.old, row.node))
-        if change is None or row.dest in change.destinations or row.old_last > change.ts + MICROSECONDS:
-            change = latest[row.old, row.node] = MasterChange(row.ts, row.old, row.node, row.old_last)
-            changes.append(change)
-        change.destinations.add(row.dest)
-        change.old_last = max(change.old_last, row.old_last)
-    return changes
+@dataclass
+class _Run:
+    node: str
+    first: int
+    last: int
+    sends: int
+
+    @property
+    def length(self) -> int:
+        return self.last - self.first
 
 
-def bursts(
-    by_bucket: Sequence[Any], by_bucket_and_dest: Sequence[Any], changes: Sequence[MasterChange]
-) -> list[dict[str, Any]]:
-    """Runs of adjacent buckets in which a class stands well above its usual count. Largest first."""
-    with_traffic = {row.bucket for row in by_bucket}
-    cells: defaultdict[str, dict[int, Any]] = defaultdict(dict)
-    for row in by_bucket:
-        if row["class"] in _SURGES:
-            cells[row["class"]][row.bucket] = row
-    destinations: defaultdict[tuple[str, int], Counter[str]] = defaultdict(Counter)
-    for row in by_bucket_and_dest:
-        destinations[row["class"], row.bucket][row.dest] = row.messages
+class _Absence(NamedTuple):
+    length: int
+    others: int
+    """How many sends other nodes confirmed meanwhile."""
+    after_silence: bool
 
-    found = []
-    for name, rows in cells.items():
-        usual = statistics.median_low(rows[b].messages if b in rows else 0 for b in with_traffic)
-        # A log of a few buckets has no background to stand out from.
-        floor = _ABOVE_BACKGROUND * usual if len(with_traffic) >= 10 else 0
-        for run in _runs(bucket for bucket, row in rows.items() if row.messages > floor):
-            first, last = rows[run[0]].first, rows[run[-1]].last
-            hit = sum((destinations[name, bucket] for bucket in run), Counter())
-            change = _beside(first, last, set(hit), changes)
-            found.append(
-                {
-                    "class": name,
-                    "messages": sum(rows[bucket].messages for bucket in run),
-                    "first_ts": first,
-                    "last_ts": last,
-                    "destinations": [dest for dest, _ in hit.most_common(MAX_DESTINATIONS_NAMED)],
-                    "master_change": change.as_json() if change else None,
-                }
-            )
-    return sorted(
-        found, key=lambda b: (b["class"] not in VIOLATIONS, -b["messages"], b["first_ts"], b["class"])
+
+class Timeline(NamedTuple):
+    changes: list[MasterChange]
+    both_active: list[str]
+
+
+def timeline(spells: pl.DataFrame, connects: pl.DataFrame, given: Iterable[int], ahead: Mapping[int, int]) -> Timeline:
+    """`ahead` has the error of each log's clock."""
+    shift = pl.col("log").replace_strict(ahead, default=0, return_dtype=pl.Int64) if ahead else 0
+    spells = spells.with_columns(pl.col("first", "last") - shift)
+    named = spells.drop_nulls("node")
+    found, both_active = [], set()
+    for dest, runs in _runs(named).items():
+        changes, beside_others = _changes(dest, _tenures(runs))
+        found += changes
+        both_active |= beside_others
+    changes = _across_destinations(found)
+    if named["node"].n_unique() < 2 or spells["node"].has_nulls():
+        changes += [each for each in _reconnections(connects, spells) if not _is_known(each.ts, changes)]
+    given = [ts for ts in set(given) if not _is_known(ts, changes)]
+    changes += [MasterChange(ts, UNKNOWN_NODE, UNKNOWN_NODE, ts) for ts in given]
+    return Timeline(sorted(changes, key=lambda change: change.ts), sorted(both_active))
+
+
+def _is_known(ts: int, changes: Iterable[MasterChange]) -> bool:
+    return any(change.distance(ts, ts) <= NEARBY / 4 for change in changes)
+
+
+def _runs(spells: pl.DataFrame) -> dict[str, list[_Run]]:
+    shared = spells.filter(pl.col("node").n_unique().over("dest") > 1).sort("dest", "first", "node")
+    joined = shared.group_by("dest", "node", run=pl.struct("dest", "node").rle_id(), maintain_order=True).agg(
+        pl.col("first").min(), pl.col("last").max(), pl.col("sends").sum()
     )
-
-
-def _runs(buckets: Iterable[int]) -> list[list[int]]:
-    runs: list[list[int]] = []
-    for bucket in sorted(buckets):
-        if not runs or bucket > runs[-1][-1] + 1:
-            runs.append([])
-        runs[-1].append(bucket)
+    runs = defaultdict(list)
+    for dest, *run in joined.drop("run").iter_rows():
+        runs[dest].append(_Run(*run))
     return runs
 
 
-def _beside(first: int, last: int, hit: set[str], changes: Sequence[MasterChange]) -> MasterChange | None:
-    nearby = [
-        change
-        for change in changes
-        if change.distance(first, last) <= NEARBY_SECONDS * MICROSECONDS
-        and (not hit or hit & change.destinations)
-    ]
-    return min(nearby, key=lambda change: change.distance(first, last), default=None)
+def _tenures(runs: Sequence[_Run]) -> list[_Run]:
+    """A node that keeps coming back after a few sends or seconds never left: it is active beside the other."""
+    sent = [0, *accumulate(run.sends for run in runs)]
+    absences: dict[int, _Absence] = {}
+    latest: dict[str, tuple[int, int]] = {}
+    for at, run in enumerate(runs):
+        before, last = latest.get(run.node, (None, run.last))
+        if before is not None:
+            silence = _fell_silent(runs[before], runs[before + 1])
+            absences[at] = _Absence(run.first - last, sent[at] - sent[before + 1], silence)
+        latest[run.node] = at, max(last, run.last)
+    brief = sum(not gone.after_silence and (gone.length <= NEARBY or gone.others <= 3) for gone in absences.values())
+    lengths = defaultdict(list)
+    for at, gone in absences.items():
+        lengths[runs[at].node].append(gone.length)
+    patience = {node: max(NEARBY, 20 * statistics.median_low(own)) for node, own in lengths.items()}
+
+    def stayed(node: str, gone: _Absence) -> bool:
+        late_receipt = gone.length <= MICROSECONDS or (gone.others <= 2 and gone.length <= NEARBY / 4)
+        return late_receipt or (brief >= _HABITUAL_RETURNS and not gone.after_silence and gone.length <= patience[node])
+
+    tenures: list[_Run] = []
+    current: dict[str, _Run] = {}
+    for at, run in enumerate(runs):
+        if at in absences and stayed(run.node, absences[at]):
+            current[run.node].last = max(current[run.node].last, run.last)
+        else:
+            current[run.node] = replace(run)
+            tenures.append(current[run.node])
+    return tenures
+
+
+def _fell_silent(run: _Run, following: _Run) -> bool:
+    """Steady traffic stopped for a while, as it does while a standby takes over."""
+    steady = all(each.sends >= 5 and each.length >= MICROSECONDS for each in (run, following))
+    return steady and following.first - run.last > 5 * run.length / run.sends
+
+
+def _changes(dest: str, tenures: Sequence[_Run]) -> tuple[list[MasterChange], set[str]]:
+    """Clocks that differ a little make two tenures overlap a little."""
+    changes, both_active = [], set()
+    open_ended: dict[str, _Run] = {}
+    for new in tenures:
+        others = [old for old in open_ended.values() if old.node != new.node]
+        ended = [old for old in others if old.last - new.first <= min(NEARBY, old.length / 4, new.length / 4)]
+        if old := max(ended, key=lambda run: run.last, default=None):
+            changes.append(MasterChange(new.first, old.node, new.node, min(old.last, new.first), {dest}))
+            del open_ended[old.node]
+        both_active |= {node for old in others if old not in ended for node in (old.node, new.node)}
+        open_ended[new.node] = new
+    return changes, both_active
+
+
+def _across_destinations(found: Iterable[MasterChange]) -> list[MasterChange]:
+    """One failover shows on each destination; those whose silences overlap are one change."""
+    changes: list[MasterChange] = []
+    latest: dict[tuple[str, str], MasterChange] = {}
+    for seen in sorted(found, key=lambda change: (change.ts, *change.destinations)):
+        change = latest.get((seen.old, seen.new))
+        if not change or seen.destinations <= change.destinations or seen.old_last > change.ts + NEARBY / 12:
+            change = latest[seen.old, seen.new] = seen
+            changes.append(change)
+        change.destinations |= seen.destinations
+        change.old_last = min(change.ts, max(change.old_last, seen.old_last))
+    return changes
+
+
+def _reconnections(connects: pl.DataFrame, spells: pl.DataFrame) -> Iterator[MasterChange]:
+    """Clients that go to one node within a minute of each other tell of one change."""
+    nodes: dict[int, str] = {}
+    change, told = None, set()
+    confirmed = spells["last"].sort()
+    for ts, node, again, log in connects.select("ts", "node", "again", "log").iter_rows():
+        old, new = nodes.get(log, UNKNOWN_NODE), node or UNKNOWN_NODE
+        nodes[log] = new
+        if not again and old in (UNKNOWN_NODE, new):
+            continue
+        if change and change.new == new and ts - change.ts <= NEARBY and (log not in told or old == new):
+            change.old = old if change.old == UNKNOWN_NODE else change.old
+            told.add(log)
+            continue
+        earlier = confirmed.search_sorted(ts)
+        silent_since = max(confirmed[earlier - 1], ts - 5 * NEARBY) if earlier else ts
+        change, told = MasterChange(ts, old, new, silent_since), {log}
+        yield change

@@ -27,6 +27,7 @@ CLASSES = (
     "rejected",
 )
 VIOLATIONS = frozenset({"phantom", "duplicated", "stranded", "lost", "abandoned"})
+SURPLUSES = ("phantom", "unmatched", "duplicated", "redelivered", "resent")
 
 
 class MessageKey(NamedTuple):

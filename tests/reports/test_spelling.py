@@ -1,6 +1,6 @@
 import pytest
 
-from onemaster.reports.spelling import parse_time
+from onemaster.reports.history.spelling import parse_time
 from support.audit_histories import EPOCH, SAME_MOMENT
 
 

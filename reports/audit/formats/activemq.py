@@ -8,10 +8,10 @@ from pyspark.sql import DataFrame, SparkSession
 
 from onemaster.reports.audit import sql
 from onemaster.reports.audit.files import LogFile
-from onemaster.reports.audit.formats import broker_logs, times
-from onemaster.reports.audit.formats.layout import Head, Layout, Recognised
+from onemaster.reports.audit.formats import broker_logs
+from onemaster.reports.audit.formats.layout import Head, SparkLayout
 from onemaster.reports.audit.formats.lines import read_dated_records
-from onemaster.reports.audit.formats.rows import event_rows
+from onemaster.reports.audit.formats.rows import event_rows, iso_time
 from onemaster.reports.audit.options import Reading
 
 _VERBS = {
@@ -36,10 +36,11 @@ _PROPERTIES = r"(?s)[{ ]properties = (\{.*?\}(?=, \w+ = |\})|null)"
 
 
 @dataclass(frozen=True)
-class ActiveMq(Layout):
+class ActiveMq(SparkLayout):
     name = "activemq"
     only_suspects = True
     records_acks = True
+    by_a_broker = True
 
     def notes(self, reading: Reading) -> list[str]:
         return [
@@ -83,7 +84,7 @@ def _parse(lines: DataFrame, reading: Reading) -> DataFrame:
         "node",
         "verb",
         line="left(line, 200)",
-        ts=times.year_first("time", reading),
+        ts=iso_time("time", reading.timezone),
         message=f"if(verb = 'ack', {sql.extract('line', _ACKED_ID)}, {_field('messageId')})",
         application_id=application_id,
         destination=_field("destination"),
@@ -166,9 +167,9 @@ def _events(records: DataFrame) -> DataFrame:
     )
 
 
-def recognise(head: Head, reading: Reading) -> Recognised | None:
+def recognise(head: Head, reading: Reading) -> ActiveMq | None:
     records = [line for line in head.lines if re.match(_RECORD, line)]
     if not records:
         return None
     broker_logs.require_property(head, (line for line in records if "Sending message: " in line), reading)
-    return Recognised(ActiveMq())
+    return ActiveMq()

@@ -1,6 +1,5 @@
 """What the brokers' own logs share: they name no node, and they print properties without escapes."""
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 
@@ -16,22 +15,9 @@ from onemaster.reports.history.reading import HistoryError
 # A timestamp from its third digit on.
 TIME_AFTER_CENTURY = r"\d\d-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 
-_ROLLED_SUFFIX = re.compile(r"(\.log\b.*|\.(txt|out)\b.*|\.gz|\.bz2)$")
-
-
-def node_names(paths: Sequence[str]) -> list[str]:
-    """What differs between the paths, once the suffixes of rolling are gone: a/broker.log.2 is `a`."""
-    split = [[*os.path.dirname(p).split("/"), _ROLLED_SUFFIX.sub("", os.path.basename(p))] for p in paths]
-    for end in (0, -1):
-        while min(map(len, split)) > 1 and len({parts[end] for parts in split}) == 1:
-            for parts in split:
-                del parts[end]
-    return ["/".join(parts) for parts in split]
-
 
 def with_nodes(lines: DataFrame, files: Sequence[LogFile]) -> DataFrame:
-    names = node_names([os.path.abspath(file.name) if file.local else file.name for file in files])
-    listed = [{"path": file.spark_path, "node": name} for file, name in zip(files, names, strict=True)]
+    listed = [{"path": file.spark_path, "node": file.node} for file in files]
     table = sql.constant(listed, "array<struct<path: string, node: string>>")
     path = "url_decode(replace(regexp_replace(file, '^[^:/]+:(//[^/]*)?', ''), '+', '%2B'))"
     nodes = F.broadcast(lines.sparkSession.sql(f"SELECT inline({table})"))

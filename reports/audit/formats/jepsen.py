@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 
 from onemaster.reports.audit import sql
 from onemaster.reports.audit.files import LogFile
-from onemaster.reports.audit.formats.layout import Head, Layout, Recognised
+from onemaster.reports.audit.formats.layout import Head, SparkLayout
 from onemaster.reports.audit.formats.lines import is_blank, read_lines
 from onemaster.reports.audit.formats.rows import NO_TEXT, event_rows
 from onemaster.reports.audit.options import Reading
@@ -33,7 +33,7 @@ _OPERATION = rf"{_OPEN}(?:{_GAP}{_FORM}{_GAP}{_FORM})*+{_GAP}\}}{_GAP}\]?\s*$"
 
 
 @dataclass(frozen=True)
-class Jepsen(Layout):
+class Jepsen(SparkLayout):
     name = "jepsen"
     records_acks = True
     reads_in_batches = True
@@ -143,6 +143,6 @@ def _bounds(operations: DataFrame) -> DataFrame:
     )
 
 
-def recognise(head: Head, reading: Reading) -> Recognised | None:
+def recognise(head: Head, reading: Reading) -> Jepsen | None:
     operation = re.compile(rf"{_OPEN}.*:f\s+:(?:enqueue|dequeue|drain)\b")
-    return Recognised(Jepsen()) if any(operation.match(line[:2000]) for line in head.lines) else None
+    return Jepsen() if any(operation.match(line[:2000]) for line in head.lines) else None

@@ -1,60 +1,74 @@
-"""The history format as JSON Lines."""
+"""One JSON object a line: a history, or an application's own log."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pyspark.sql import DataFrame, SparkSession
+import polars as pl
 
-from onemaster.reports.audit.files import LogFile
-from onemaster.reports.audit.formats import fields, times
-from onemaster.reports.audit.formats.json_fields import json_objects, with_fields
-from onemaster.reports.audit.formats.layout import Head, Layout, Recognised
-from onemaster.reports.audit.formats.lines import is_blank, read_lines
-from onemaster.reports.audit.formats.plain_lines import pack_plain_lines
-from onemaster.reports.audit.options import FIELDS, Reading
 from onemaster.reports.history import spelling
+from onemaster.reports.audit import kinds
+from onemaster.reports.audit.formats import json_values
+from onemaster.reports.audit.formats.json_values import Path
+from onemaster.reports.audit.formats.layout import Head, LineLayout, match_columns, missing_column
+from onemaster.reports.audit.options import Reading
+from onemaster.reports.history.reading import HISTORY_SUFFIXES
+
+_STACK_TRACE = r"^(\s+at |\s*\.\.\. \d+ |Caused by: |Traceback |\s+File \"|[\w.$]+(Exception|Error)\b)"
+_PIECE_OF_A_RECORD = r'^\s*\{|\x00|^[^{]*":.*\}\s*$|^[^{]*"\}+\s*$'
 
 
 @dataclass(frozen=True)
-class JsonLines(Layout):
+class JsonLines(LineLayout):
     name = "jsonl"
-    keys: tuple[str, ...]
-    """How the file spells each of FIELDS."""
-    whole_times: bool
+    paths: tuple[tuple[str, tuple[Path, ...]], ...]
+    is_history: bool
+    """Nothing but events is written to it, so a line that is no JSON is damage."""
 
-    def read(self, spark: SparkSession, files: Sequence[LogFile], reading: Reading) -> DataFrame:
-        return self._events(read_lines(spark, files), reading)
-
-    def read_packed(self, spark: SparkSession, files: Sequence[LogFile], reading: Reading) -> DataFrame:
-        if not self.whole_times or len(set(self.keys)) < len(self.keys):
-            return self.read(spark, files, reading)
-        return self._events(pack_plain_lines(spark, files, self.keys, reading), reading)
-
-    def _events(self, lines: DataFrame, reading: Reading) -> DataFrame:
-        # The first test spares nearly every line the dearer second one.
-        lines = lines.where(f"startswith(line, '{{') OR NOT {is_blank('line')}")
-        parsed, texts = with_fields(lines, self.keys)
-        columns = {field: texts[key] for field, key in zip(FIELDS, self.keys, strict=True)}
-        ts = times.from_integer(f"try_cast({columns['ts']} AS bigint)", reading) if self.whole_times else None
-        problem = "if(object IS NULL, 'it is not one JSON object', NULL)"
-        return fields.history_rows(parsed, columns, reading, ts=ts, problem=problem)
+    def records(self, lines: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+        paths = dict(self.paths)
+        found = pl.concat([lines, json_values.values_at(lines["line"], paths)], how="horizontal")
+        if found["is_object"].all():
+            return found
+        line = pl.when(~pl.col("is_object")).then(pl.col("line"))
+        damaged = line.str.contains(_PIECE_OF_A_RECORD)
+        for path in paths.get("ts", ()):
+            damaged |= line.str.contains(f'"{path[-1]}":', literal=True)
+        if self.is_history:
+            damaged |= ~line.str.contains(_STACK_TRACE)
+        problem = pl.when(damaged).then(pl.lit("it is not one JSON object"))
+        return found.with_columns(talk=~pl.col("is_object"), problem=pl.coalesce("^problem$", problem))
 
 
-def recognise(head: Head, reading: Reading) -> Recognised | None:
-    objects = list(json_objects(head.lines))
+def recognise(head: Head, reading: Reading) -> JsonLines | None:
+    objects = list(json_values.json_objects(head.lines))
+    expected = reading.format or reading.columns or reading.described
     # A log of another kind may quote JSON on a line of its own.
-    if not objects or (reading.format is None and 10 * len(objects) < sum(map(bool, head.lines)) - 10):
+    if not objects or (not expected and 10 * len(objects) < sum(map(bool, head.lines)) - 10):
         return None
-    names = list(dict.fromkeys(key for record in objects for key in record))
-    found = fields.require_columns(head.file.name, names, reading, required=("ts", "event"))
-    seen = {reading.our_event(str(record.get(found["event"]))) for record in objects}
-    if seen.intersection(spelling.MESSAGE_EVENTS):
-        fields.require_columns(head.file.name, names, reading, required=("id", "dest"))
+    seen = dict.fromkeys(path for record in objects for path, _ in json_values.leaves(record))
+    names = list(dict.fromkeys(".".join(path) for path in seen))
+    found = match_columns(names, reading)
     # A field that first appears further down is taken to be in the same case as the others.
-    style = next((s for s in (str.upper, str.title) if found["event"] == s("event")), str.lower)
-    keys = tuple(found.get(field) or dict(reading.columns).get(field) or style(field) for field in FIELDS)
-    records = ({field: record.get(key) for field, key in found.items()} for record in objects)
-    stamps = [record[found["ts"]] for record in objects if found["ts"] in record]
-    whole_times = fields.has_whole_times(stamps, reading) and all(type(ts) is int for ts in stamps)
-    layout = JsonLines(keys, whole_times and head.file.encoding == "utf-8")
-    return fields.recognise_records(layout, records, reading)
+    style = next((s for s in (str.upper, str.title) if found.get("event") == [s("event")]), str.lower)
+    paths: dict[str, tuple[Path, ...]] = {}
+    for field, name in reading.wanted.items():
+        name = name if field in dict(reading.columns) else style(name)
+        guessed = dict.fromkeys([(name,), tuple(name.split("."))])
+        paths[field] = tuple(path for path in seen if ".".join(path) in found.get(field, ())) or tuple(guessed)
+    parents = {path[:end] for places in paths.values() for path in places for end in range(len(path))}
+    paths = {field: kept for field, places in paths.items() if (kept := tuple(set(places) - parents))}
+
+    def values(field: str) -> set[str]:
+        each = (json_values.value_at(record, path) for record in objects for path in paths.get(field, ()))
+        return {str(value) for value in each if value is not None}
+
+    # A sources file may rightly name what only later lines have. If none has it, the job says so.
+    required = [] if reading.described else ["event"] if head.file.wrapper else ["ts", "event"]
+    if required and any(kinds.kind_of(reading.our_events(name)) > 0 for name in values("event")):
+        required += ["id", "dest"]
+    for field in required:
+        if field not in found and not values(field):
+            raise missing_column(head.file.name, field, names, reading)
+    named_so = head.file.name.lower().endswith(HISTORY_SUFFIXES)
+    in_our_words = {spelling.plain_name(name) for name in values("event")} & set(spelling.KNOWN_EVENTS)
+    is_history = named_so and bool(in_our_words) and not (reading.described or head.file.wrapper)
+    return JsonLines(tuple((field, tuple(sorted(places))) for field, places in paths.items()), is_history)

@@ -7,8 +7,8 @@ from pyspark.sql import DataFrame, SparkSession
 
 from onemaster.reports.audit import sql
 from onemaster.reports.audit.files import LogFile
-from onemaster.reports.audit.formats.json_fields import json_objects, with_fields
-from onemaster.reports.audit.formats.layout import Head, Layout, Recognised
+from onemaster.reports.audit.formats.json_values import json_objects
+from onemaster.reports.audit.formats.layout import Head, SparkLayout
 from onemaster.reports.audit.formats.lines import read_lines
 from onemaster.reports.audit.formats.rows import event_rows
 from onemaster.reports.audit.options import Reading
@@ -31,7 +31,7 @@ _SPANS = "array<struct<topic: string, partition: int, minOffset: bigint, maxOffs
 
 
 @dataclass(frozen=True)
-class Kafka(Layout):
+class Kafka(SparkLayout):
     name = "kafka"
     records_acks = True
     reads_in_batches = True
@@ -46,9 +46,12 @@ class Kafka(Layout):
     def read(self, spark: SparkSession, files: Sequence[LogFile], reading: Reading) -> DataFrame:
         # The tools' own logging shares the stream; only what begins like a record must parse as one.
         lines = read_lines(spark, files).where(sql.matches("line", r'^\s*\{|"name"\s*:'))
-        parsed, texts = with_fields(lines, [*_TYPES, "partitions"])
-        typed = ", ".join(f"try_cast({texts[key]} AS {kind}) AS {key}" for key, kind in _TYPES.items())
-        record = f"struct({typed}, from_json({texts['partitions']}, '{_SPANS}') AS partitions)"
+        # from_json stops in silence after a line's first object, but not inside a list.
+        texts = ", ".join(f"{key}: string" for key in (*_TYPES, "partitions"))
+        listed = f"from_json(concat('[', line, ']'), 'array<struct<{texts}>>')"
+        parsed = sql.select(sql.select(lines, "*", all=listed), "*", one="if(size(all) = 1, all[0], NULL)")
+        typed = ", ".join(f"try_cast(one.{key} AS {kind}) AS {key}" for key, kind in _TYPES.items())
+        record = f"struct({typed}, from_json(one.partitions, '{_SPANS}') AS partitions)"
         return event_rows(_events(_by_offset(_offsets(sql.select(parsed, "*", record=record)))))
 
 
@@ -118,8 +121,8 @@ def _events(rows: DataFrame) -> DataFrame:
     )
 
 
-def recognise(head: Head, reading: Reading) -> Recognised | None:
+def recognise(head: Head, reading: Reading) -> Kafka | None:
     for record in json_objects(head.lines):
         if "timestamp" in record and str(record.get("name")) in _NAMES:
-            return Recognised(Kafka())
+            return Kafka()
     return None
