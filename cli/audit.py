@@ -3,37 +3,49 @@
 import argparse
 import importlib.util
 import sys
-import zoneinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from onemaster.cli.outcome import EXIT_CODES, PYSPARK, install_command, print_json, refuse
+from onemaster.cli.outcome import AUDIT_PACKAGES, EXIT_CODES, PASSED, install_command, print_json, refuse
 from onemaster.core.errors import SetupError
-from onemaster.reports.audit.options import FORMAT_NAMES, Judging, Reading, parse_renames
+from onemaster.reports.audit.options import (
+    FORMAT_NAMES,
+    Judging,
+    Reading,
+    Source,
+    parse_failover,
+    parse_renames,
+)
 from onemaster.reports.audit.rendering import render
 from onemaster.reports.history.classes import CLASSES, VIOLATIONS
 from onemaster.reports.history.reading import HistoryError
-from onemaster.reports.history.spelling import MICROSECONDS_PER
+from onemaster.reports.history.spelling import MICROSECONDS_PER, parse_zone
 from onemaster.topologies.system.java import ensure_java, find_java
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-    from onemaster.reports.audit.files import LogFile
+    from onemaster.reports.audit.inputs import Input
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="a file, folder, glob or URI")
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="a file, folder, glob or URI")
 
     add = parser.add_argument_group("reading").add_argument
-    add("--format", choices=FORMAT_NAMES, help="the format of every file (default: detected, file by file)")
+    add("--sources", type=Path, metavar="FILE", help="a TOML file that says how each log is read")
+    add("--preview", action="store_true", help="show what each source's first lines become, and stop")
+    add(
+        "--format",
+        choices=[name for name in FORMAT_NAMES if name != "text"],
+        help="the format of every file (default: detected, file by file)",
+    )
     add("--map", action="append", default=[], metavar="OURS=THEIRS", help="rename a column or an event")
     add("--id-property", metavar="NAME", help="the message property that holds the application's id")
     add("--time-unit", choices=list(MICROSECONDS_PER), help="of numeric times (default: from their size)")
     add("--time-format", metavar="PATTERN", help="of other times, such as 'dd/MM/yyyy HH:mm:ss'")
-    add(
-        "--timezone", type=_zone, default="UTC", metavar="ZONE", help="of times that name none (default: UTC)"
-    )
+    add("--timezone", type=_zone, metavar="ZONE", help="of times that name none (default: UTC)")
+    add("--ignore-id-case", action="store_true", help="take ids that differ only in letter case for one")
+    add("--failover", action="append", default=[], metavar="TIME", help="when there was one; repeatable")
 
     add = parser.add_argument_group("the verdict").add_argument
     add("--drained", action="store_true", help="the destinations were empty before the log and after it")
@@ -54,8 +66,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print the summary as JSON")
-    add("--out", metavar="DIR", help="write messages.parquet, summary.json and report.html here")
-    add("--overwrite", action="store_true", help="let --out replace those three")
+    add("--out", metavar="DIR", help="write messages.csv and .parquet, summary.json and report.html")
+    add("--overwrite", action="store_true", help="let --out replace those four")
 
     add = parser.add_argument_group("Spark").add_argument
     add("--master", metavar="URL", help="the cluster (default: this machine)")
@@ -64,48 +76,73 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if importlib.util.find_spec("pyspark") is None:
-        return refuse(f"the audit needs PySpark. Get it with: {install_command(PYSPARK)}")
-    from onemaster.reports.audit import files, progress, session
+    if missing := [
+        need for module, need in AUDIT_PACKAGES.items() if importlib.util.find_spec(module) is None
+    ]:
+        return refuse(f"the audit needs PySpark and Polars. Get them with: {install_command(*missing)}")
+    from onemaster.reports.audit import inputs, preview, refusals, session
 
+    sources: list[Source] = []
     try:
-        _prepare(arguments)  # what can be refused without a JVM is refused at once
-        local = _local_files(arguments)
-        size = None if any(map(files.is_uri, arguments.paths)) else sum(file.text_size for file in local)
-        chosen = dict(arguments.conf)
-        settings = session.settings(arguments.master or chosen.get("spark.master"), size) | chosen
-        java_home = None if session.under_spark_submit() else _java()
-        with session.spark_session(settings, java_home, verbose=arguments.verbose) as spark:
-            summary = progress.with_progress(spark, lambda: audit_on(spark, arguments))
+        sources, _ = _prepare(arguments)
+        result = _answer(arguments, sources)
+    except inputs.Unrecognised as error:
+        return refuse(refusals.with_a_start(error, sources))
     except (HistoryError, SetupError, session.SparkFailure) as error:
         return refuse(error)
     if arguments.json:
-        print_json(summary)
+        print_json(result)
     else:
-        print(render(summary).encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
-    return EXIT_CODES[summary["verdict"]]
+        text = preview.render_preview(result) if arguments.preview else render(result)
+        print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
+    return PASSED if arguments.preview else EXIT_CODES[result["verdict"]]
 
 
-def audit_on(spark: "SparkSession", arguments: argparse.Namespace) -> dict[str, Any]:
+def _answer(arguments: argparse.Namespace, sources: list[Source]) -> dict[str, Any]:
+    """What can be refused or shown without a JVM is, at once."""
+    from onemaster.reports.audit import files, inputs, preview, progress, session
+
+    local = inputs.look_at(None, sources)
+    remote = any(files.is_uri(path) for source in sources for path in source.paths)
+    if arguments.preview and not remote:
+        return preview.preview(None, local)
+    chosen = dict(arguments.conf)
+    size = None if remote else sum(each.file.text_size for each in local)
+    settings = session.settings(arguments.master or chosen.get("spark.master"), size) | chosen
+    java_home = None if session.under_spark_submit() else _java()
+    with session.spark_session(settings, java_home, verbose=arguments.verbose) as spark:
+        return progress.with_progress(spark, lambda: audit_on(spark, arguments, None if remote else local))
+
+
+def audit_on(
+    spark: "SparkSession", arguments: argparse.Namespace, seen: "list[Input] | None" = None
+) -> dict[str, Any]:
     """The command's work, in a session that is already up."""
-    from onemaster.reports.audit import files, job
+    from onemaster.reports.audit import inputs, job, preview
     from onemaster.reports.audit.output import Output
 
-    reading, judging = _prepare(arguments)
+    sources, judging = _prepare(arguments)
+    seen = seen or inputs.look_at(spark, sources)
+    if arguments.preview:
+        return preview.preview(spark, seen)
     output = Output(arguments.out, arguments.overwrite) if arguments.out else None
     if output:
         output.check(spark)
-    remote = [
-        file for path in arguments.paths if files.is_uri(path) for file in files.list_remote(spark, path)
-    ]
-    return job.audit(spark, files.distinct(remote + _local_files(arguments)), reading, judging, output)
+    return job.audit(spark, seen, judging, output)
 
 
-def _prepare(arguments: argparse.Namespace) -> tuple[Reading, Judging]:
+def _prepare(arguments: argparse.Namespace) -> tuple[list[Source], Judging]:
+    from onemaster.reports.audit.formats.time_formats import spelling_of
     from onemaster.reports.audit.output import Output
 
-    if arguments.out:
+    if not arguments.paths and not arguments.sources:
+        raise HistoryError("name the logs, or a sources file with --sources")
+    if arguments.out and not arguments.preview:
         Output(arguments.out, arguments.overwrite).check()
+    try:
+        arguments.time_format and spelling_of(arguments.time_format)
+    except ValueError as error:
+        raise HistoryError(f"--time-format: {error}") from None
     columns, event_names = parse_renames(arguments.map)
     reading = Reading(
         format=arguments.format,
@@ -116,14 +153,19 @@ def _prepare(arguments: argparse.Namespace) -> tuple[Reading, Judging]:
         time_format=arguments.time_format,
         timezone=arguments.timezone,
     )
+    sources = [Source(None, tuple(arguments.paths), reading)] if arguments.paths else []
+    ignore_id_case = arguments.ignore_id_case
+    failovers = tuple(parse_failover(at, arguments.timezone) for at in arguments.failover)
+    if arguments.sources:
+        from onemaster.reports.audit.sources_file import read_sources
+
+        said = read_sources(arguments.sources, reading)
+        sources += said.sources
+        ignore_id_case |= said.ignore_id_case
+        failovers += said.failovers
     fail_on = frozenset(arguments.fail_on or VIOLATIONS)
-    return reading, Judging(arguments.drained, arguments.settle, arguments.allow_unreadable, fail_on)
-
-
-def _local_files(arguments: argparse.Namespace) -> "list[LogFile]":
-    from onemaster.reports.audit import files
-
-    return [file for path in arguments.paths if not files.is_uri(path) for file in files.list_local(path)]
+    verdict = (arguments.drained, arguments.settle, arguments.allow_unreadable, fail_on)
+    return sources, Judging(*verdict, ignore_id_case, failovers)
 
 
 def _java() -> Path:
@@ -149,6 +191,7 @@ def _setting(pair: str) -> tuple[str, str]:
 
 def _zone(name: str) -> str:
     try:
-        return name if name == "UTC" else zoneinfo.ZoneInfo(name).key
-    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
-        raise argparse.ArgumentTypeError(f"{name!r} is not a time zone such as Europe/Paris") from None
+        parse_zone(name)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return name

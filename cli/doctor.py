@@ -5,7 +5,7 @@ import importlib.metadata
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
-from onemaster.cli.outcome import PASSED, PYSPARK, install_command, print_json
+from onemaster.cli.outcome import AUDIT_PACKAGES, PASSED, install_command, print_json
 from onemaster.core.errors import SetupError
 from onemaster.topologies.brokers.activemq.driver.installation import find_installation
 from onemaster.topologies.databases import DATABASES
@@ -53,8 +53,8 @@ def run(arguments: argparse.Namespace) -> int:
         _part(
             "PySpark",
             "onemaster audit",
-            lambda: _version("pyspark"),
-            install_command(PYSPARK),
+            lambda: all(map(_version, AUDIT_PACKAGES)) and _version("pyspark"),
+            install_command(*AUDIT_PACKAGES.values()),
         ),
         _part("Java", "onemaster audit, ActiveMQ", java.find_java, _ON_FIRST_USE.format("a JDK")),
         _part(

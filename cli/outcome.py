@@ -12,7 +12,12 @@ INCONCLUSIVE = 3
 INTERRUPTED = 130
 
 EXIT_CODES = {"pass": PASSED, "fail": VIOLATION, "inconclusive": INCONCLUSIVE}
-PYSPARK = "pyspark>=4,<5"
+AUDIT_PACKAGES = {
+    "pyspark": "pyspark>=4,<5",
+    "polars": "polars>=2.2,<3",
+    "pyarrow": "pyarrow>=18",
+    "regex": "regex",
+}
 
 
 def refuse(cause: object) -> int:
@@ -20,9 +25,9 @@ def refuse(cause: object) -> int:
     return BAD_INPUT
 
 
-def install_command(requirement: str) -> str:
+def install_command(*requirements: str) -> str:
     """The `pip` on PATH is seldom that of the environment which `make` made."""
-    return shlex.join([sys.executable, "-m", "pip", "install", requirement])
+    return shlex.join([sys.executable, "-m", "pip", "install", *requirements])
 
 
 def print_json(result: Mapping[str, object]) -> None:

@@ -37,7 +37,9 @@ def bursts(
         high = [cell for cell in cells if counts[cell.first // (bucket_seconds * MICROSECONDS)] > floor]
         for run in _runs(high):
             found += [_burst(name, part, change) for part, change in _by_change(name, run, changes)]
-    return sorted(found, key=lambda b: (b["class"] not in VIOLATIONS, -b["messages"], b["first_ts"], b["class"]))
+    return sorted(
+        found, key=lambda b: (b["class"] not in VIOLATIONS, -b["messages"], b["first_ts"], b["class"])
+    )
 
 
 def _runs(cells: Sequence[_Cell]) -> list[list[_Cell]]:

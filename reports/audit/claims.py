@@ -26,7 +26,9 @@ class Partition:
     def __init__(self, rows: pl.DataFrame, facts: Facts) -> None:
         self.facts, routes = facts, facts.routes
         numbers = pl.int_range(routes.height, dtype=pl.UInt32, eager=True)
-        rows = rows.with_columns(route=pl.col("tag").replace_strict(routes["tag"], numbers, return_dtype=pl.UInt32))
+        rows = rows.with_columns(
+            route=pl.col("tag").replace_strict(routes["tag"], numbers, return_dtype=pl.UInt32)
+        )
         rows = rows.sort(_TS * _TIE_BREAKS + pl.col("route") % _TIE_BREAKS).with_row_index("row")
         events = rows.hstack(routes.select("kind", "dlq", "cold", "dest_number", "sub_number")[rows["route"]])
         self.events = events.with_columns(message=_ROW.first().over("dest_number", "id"))
@@ -47,7 +49,7 @@ class Partition:
 
     def _repeats(self) -> pl.DataFrame:
         same = ("message", "ts", "tag", "client")
-        beside_its_like = (_TS == _TS.shift()) | (_TS == _TS.shift(-1))
+        beside_its_like = (_TS.shift() == _TS) | (_TS.shift(-1) == _TS)
         alike = self.events.select("row", "file", *same).filter(beside_its_like)
         alike = alike.filter(pl.struct(same).hash().is_duplicated())
         # What one file holds twice happened twice.
@@ -109,7 +111,11 @@ class Partition:
 
     def placed(self, claims: pl.DataFrame) -> pl.DataFrame:
         """A surplus is placed where it was consumed; everything else, where it was sent."""
-        place = pl.when(pl.col("class").is_in(SURPLUSES)).then("read_at").otherwise(pl.coalesce("sent_at", "read_at"))
+        place = (
+            pl.when(pl.col("class").is_in(SURPLUSES))
+            .then("read_at")
+            .otherwise(pl.coalesce("sent_at", "read_at"))
+        )
         return self.with_nodes(claims.hstack(self.at(claims.select(place).to_series(), "ts", "node", "file")))
 
     def with_nodes(self, events: pl.DataFrame) -> pl.DataFrame:

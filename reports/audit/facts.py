@@ -63,7 +63,9 @@ class Scanned:
         self.traffic = _with_groups(ledger["traffic"])
         brokers = [each.log for each in inputs if each.layout.by_a_broker]
         # Those who read a topic in a broker's log may be passing readers, who are owed nothing.
-        self.groups = set(self.traffic.filter(~pl.col("log").is_in(brokers)).select("dest", "sub").drop_nulls().rows())
+        self.groups = set(
+            self.traffic.filter(~pl.col("log").is_in(brokers)).select("dest", "sub").drop_nulls().rows()
+        )
         self.facts = Facts(
             self._routes(),
             pl.Series([each.log for each in inputs], dtype=pl.UInt32),
@@ -84,13 +86,19 @@ class Scanned:
 
     def _routes(self) -> pl.DataFrame:
         subscribed = {(event.dest, event.sub) for event in self.controls if event.event == "subscribe_ok"}
-        subscribers = pl.DataFrame(list(self.groups | subscribed), {"dest": pl.String, "sub": pl.String}, orient="row")
-        covered = [(dest, *vars(self.scopes.covering(dest)).values()) for dest in self.traffic["dest"].unique()]
+        subscribers = pl.DataFrame(
+            list(self.groups | subscribed), {"dest": pl.String, "sub": pl.String}, orient="row"
+        )
+        covered = [
+            (dest, *vars(self.scopes.covering(dest)).values()) for dest in self.traffic["dest"].unique()
+        ]
         flags = dict.fromkeys(("started", "drained", "client_acks"), pl.Boolean)
         # Spans of `receive` stand for the consumption only where there are no spans of `process`.
         only_received = ~(_KIND & kinds.DELIVER > 0).any().over("dest", "sub")
         routes = (
-            self.traffic.with_columns(kind=pl.when(_KIND == kinds.RECEIVED, only_received).then(kinds.CONSUMED).otherwise(_KIND))
+            self.traffic.with_columns(
+                kind=pl.when(_KIND == kinds.RECEIVED, only_received).then(kinds.CONSUMED).otherwise(_KIND)
+            )
             .with_columns(auto_ack=self._acknowledges_automatically())
             .unique("tag")
             .select("tag", *ROUTE, "auto_ack")
@@ -121,13 +129,18 @@ def _with_groups(traffic: pl.DataFrame) -> pl.DataFrame:
     """Only a read has a group. One from a group's queue is a read of the topic that was sent to."""
     traffic = traffic.with_columns(pl.when(IS_READ).then(_SUB), pl.col("dlq", "cold") & IS_READ)
     sent_to = set(traffic.filter(~IS_READ)["dest"])
-    topics = {_bare(dest): dest for dest in sorted(sent_to, key=lambda dest: (dest.startswith(TOPIC_PREFIXES), dest))}
+    topics = {
+        _bare(dest): dest
+        for dest in sorted(sent_to, key=lambda dest: (dest.startswith(TOPIC_PREFIXES), dest))
+    }
     found = {dest: group for dest in set(traffic["dest"]) - sent_to if (group := _group_of(dest, topics))}
     if not found:
         return traffic
     return traffic.with_columns(
         dest=_DEST.replace({dest: topics[topic] for dest, (topic, _) in found.items()}),
-        sub=pl.coalesce(_SUB, _DEST.replace_strict({dest: sub for dest, (_, sub) in found.items()}, default=None)),
+        sub=pl.coalesce(
+            _SUB, _DEST.replace_strict({dest: sub for dest, (_, sub) in found.items()}, default=None)
+        ),
     )
 
 
@@ -137,7 +150,9 @@ def _bare(dest: str) -> str:
 
 def _group_of(dest: str, topics: Collection[str]) -> tuple[str, str] | None:
     matches = (re.fullmatch(pattern, _bare(dest)[:500]) for pattern in _GROUPS_QUEUE)
-    return next(((found["topic"], found["sub"]) for found in matches if found and found["topic"] in topics), None)
+    return next(
+        ((found["topic"], found["sub"]) for found in matches if found and found["topic"] in topics), None
+    )
 
 
 def _without_ports(connects: pl.DataFrame) -> pl.DataFrame:

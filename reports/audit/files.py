@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 
 from pyspark.sql import SparkSession
 
-from onemaster.core.text import GZIP_MAGIC
+from onemaster.core.text import GZIP_MAGIC, unreadable
 from onemaster.reports.history.reading import HISTORY_SUFFIXES, HistoryError
 
 _BZIP2_MAGIC = re.compile(rb"BZh[1-9]1AY&SY")
@@ -190,7 +190,7 @@ def read_head(spark: SparkSession | None, file: LogFile, size: int) -> tuple[byt
         if _BZIP2_MAGIC.match(stored):
             return _unpack(_stored_head(spark, file, max(size, 2**20)), size, ".bz2", file)
     except (OSError, zlib.error) as error:
-        raise HistoryError(f"cannot read {file.name}: {getattr(error, 'strerror', None) or error}") from error
+        raise HistoryError(unreadable(file.name, error)) from error
     return stored, "", len(stored) >= file.size
 
 

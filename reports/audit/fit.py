@@ -36,10 +36,15 @@ class Skew(NamedTuple):
 
 def source_lines(scanned: Scanned) -> list[dict[str, Any]]:
     """For each source of a sources file, or else for each log."""
-    keys = [(each.source_number, each.source) if each.source else (each.log, each.log_name) for each in scanned.inputs]
+    keys = [
+        (each.source_number, each.source) if each.source else (each.log, each.log_name)
+        for each in scanned.inputs
+    ]
     counts: defaultdict[tuple[int, str], Counter[int]] = defaultdict(Counter)
     times: defaultdict[tuple[int, str], list[int]] = defaultdict(list)
-    for file, kind, lines, *span in scanned.ledger["files"].select("file", "kind", "lines", "first", "last").rows():
+    for file, kind, lines, *span in (
+        scanned.ledger["files"].select("file", "kind", "lines", "first", "last").rows()
+    ):
         counts[keys[file]][kind] += lines
         times[keys[file]] += [ts for ts in span if ts is not None]
 
@@ -66,7 +71,9 @@ def misfits(scanned: Scanned, surveyed: Ledger) -> list[Misfit]:
     sides = ("log", "dest", "is_read")
     totals = scanned.traffic.group_by("log", "dest", is_read=IS_READ).agg(total=pl.col("events").sum())
     strays = surveyed["strays"].join(totals, sides).with_columns(whole=pl.col("events") == pl.col("total"))
-    rows = {(row["log"], row["dest"], row["is_read"]): row for row in strays.sort(sides).iter_rows(named=True)}
+    rows = {
+        (row["log"], row["dest"], row["is_read"]): row for row in strays.sort(sides).iter_rows(named=True)
+    }
     declared = Scopes(scanned.controls, drained=False)  # a history with a start was written for us
     nothing_matches = surveyed["readers"].is_empty()
     found: dict[tuple[int, str], Misfit] = {}
@@ -82,14 +89,20 @@ def misfits(scanned: Scanned, surveyed: Ledger) -> list[Misfit]:
             doubted = frozenset((sent["dest"], read["dest"]) if doubts else ())
             found.setdefault((read["log"], read["dest"]), Misfit(text, doubted))
 
-    for near in surveyed["near"].sort("messages", "id", "log", "read_log", descending=True).iter_rows(named=True):
+    for near in (
+        surveyed["near"].sort("messages", "id", "log", "read_log", descending=True).iter_rows(named=True)
+    ):
         sent, read = rows[near["log"], near["dest"], False], rows[near["read_log"], near["read_dest"], True]
         most = 2 * near["messages"] >= min(sent["messages"], read["messages"])
         telling = sent["whole"] or read["whole"] or sent["dest"] == read["dest"]
         advice = _advice(sent["dest"], read["dest"], near["other_case"])
         doubts = most and telling and near["messages"] >= _MANY_NEAR
         add(sent | {"id": near["id"]}, read | {"id": near["read_id"]}, advice, doubts=doubts)
-    unread = {row["dest"]: row for row in sorted(rows.values(), key=lambda row: row["messages"]) if not row["is_read"]}
+    unread = {
+        row["dest"]: row
+        for row in sorted(rows.values(), key=lambda row: row["messages"])
+        if not row["is_read"]
+    }
     for read in (row for row in rows.values() if row["is_read"]):
         sent = unread.get(read["dest"]) or (next(iter(unread.values()), {}) if nothing_matches else {})
         if sent and (sent["whole"] or read["whole"]):
@@ -97,7 +110,9 @@ def misfits(scanned: Scanned, surveyed: Ledger) -> list[Misfit]:
                 "Check that the logs are of the same hours, and that `id` names the same field on both sides. "
                 "In a sources file, id_pattern takes the common part of an id"
             )
-            advice += "." if sent["dest"] == read["dest"] else f", and {_renaming(sent['dest'], read['dest'])}."
+            advice += (
+                "." if sent["dest"] == read["dest"] else f", and {_renaming(sent['dest'], read['dest'])}."
+            )
             add(sent, read, advice, doubts=min(sent["messages"], read["messages"]) >= _MANY_STRAYS)
     return list(found.values())
 
@@ -116,9 +131,13 @@ def _advice(sent_to: str, read_from: str, other_case: bool) -> str:
 def skews(scanned: Scanned, readers: pl.DataFrame) -> list[Skew]:
     """Pairs of logs in which most reads come before their sends, or all come a round number of hours after."""
     logs = scanned.facts.logs
-    pairs = readers.with_columns(sent_in=logs.gather(readers["sent_in"]), read_in=logs.gather(readers["read_in"]))
+    pairs = readers.with_columns(
+        sent_in=logs.gather(readers["sent_in"]), read_in=logs.gather(readers["read_in"])
+    )
     pairs = pairs.filter(pl.col("sent_in") != pl.col("read_in")).group_by("sent_in", "read_in")
-    measured = pairs.agg(pl.col("lag").median().cast(pl.Int64), pl.col("least_lag").min()).sort("sent_in", "read_in")
+    measured = pairs.agg(pl.col("lag").median().cast(pl.Int64), pl.col("least_lag").min()).sort(
+        "sent_in", "read_in"
+    )
     found = []
     for sent_in, read_in, lag, least in measured.iter_rows():
         sender, reader = scanned.log_name(sent_in), scanned.log_name(read_in)
@@ -134,7 +153,11 @@ def skews(scanned: Scanned, readers: pl.DataFrame) -> list[Skew]:
             f"Reads in {reader} come {'before' if ahead > 0 else 'long after'} their sends in {sender}: the times "
             f"of {sender} seem to be {amount} {'ahead of' if ahead > 0 else 'behind'} those of {reader}."
         )
-        advice = " Give each its timezone in a sources file." if like_a_zone else " Check their clocks and time zones."
+        advice = (
+            " Give each its timezone in a sources file."
+            if like_a_zone
+            else " Check their clocks and time zones."
+        )
         found.append(Skew(sent_in, read_in, ahead, text + advice))
     return found
 
@@ -148,16 +171,23 @@ def remarks(scanned: Scanned, ledger: Ledger, counts: Mapping[str, int]) -> Iter
         yield (
             f"{repeats['events'].sum():,} events are the same in two files, time included, and count once: "
             f"{scanned.inputs[file].file.name} repeats {scanned.inputs[original].file.name}."
-            + " If those are two clients' logs, give each a `client`, or a `sub` if each is owed every message." * apart
+            + " If those are two clients' logs, give each a `client`, or a `sub` if each is owed every message."
+            * apart
         )
-    unseen = ledger["unseen"].group_by("blind", judged=pl.col("class") != "pending").agg(pl.col("messages").sum())
-    for why, judged, messages in unseen.sort("messages", "blind", descending=True).head(MAX_NOTES).iter_rows():
+    unseen = (
+        ledger["unseen"].group_by("blind", judged=pl.col("class") != "pending").agg(pl.col("messages").sum())
+    )
+    for why, judged, messages in (
+        unseen.sort("messages", "blind", descending=True).head(MAX_NOTES).iter_rows()
+    ):
         yield f"{messages:,} unconsumed messages fall outside a consumer's span, {why}. " + (
             "They count as violations only because the log is said to be whole."
             if judged
             else "They cannot be judged, and are pending. If the logs are whole, say --drained."
         )
-    sides = scanned.traffic.group_by("dest").agg(read=IS_READ.any(), sent=(pl.col("kind") & kinds.SEND_OK > 0).any())
+    sides = scanned.traffic.group_by("dest").agg(
+        read=IS_READ.any(), sent=(pl.col("kind") & kinds.SEND_OK > 0).any()
+    )
     if unread := sorted(sides.filter("sent", ~pl.col("read"))["dest"]):
         yield f"No log has a read from {', '.join(unread[:MAX_NOTES])}. Is a consumer's log missing?"
     if counts.get("phantom") and not any(event.event == "start" for event in scanned.controls):

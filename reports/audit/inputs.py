@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 from pyspark.sql import SparkSession
 
+from onemaster.core.text import detect_encoding
 from onemaster.reports.audit import files, rotation
 from onemaster.reports.audit.files import LogFile
 from onemaster.reports.audit.formats import (
@@ -30,7 +31,6 @@ from onemaster.reports.audit.formats.tables import PARQUET_MAGIC, Parquet
 from onemaster.reports.audit.formats.times import Calendar
 from onemaster.reports.audit.options import FORMAT_NAMES, Reading, Source
 from onemaster.reports.history.reading import MAX_LINE_CHARACTERS, HistoryError
-from onemaster.core.text import detect_encoding
 
 # The second look is for a log that begins with a long stretch of other lines.
 _HEAD_BYTES = (64 * 2**10, 16 * 2**20)
@@ -93,7 +93,12 @@ class Input:
 
 def list_files(spark: SparkSession | None, source: Source) -> list[LogFile]:
     """With no session, only the local ones."""
-    remote = [file for path in source.paths if spark and files.is_uri(path) for file in files.list_remote(spark, path)]
+    remote = [
+        file
+        for path in source.paths
+        if spark and files.is_uri(path)
+        for file in files.list_remote(spark, path)
+    ]
     local = [file for path in source.paths if not files.is_uri(path) for file in files.list_local(path)]
     return files.distinct(remote + local)
 
@@ -109,7 +114,9 @@ def look_at(spark: SparkSession | None, sources: Sequence[Source]) -> list[Input
         for (file, layout), (name, roll) in zip(recognised, names, strict=True):
             log = firsts.setdefault(name, len(inputs))
             name = file.name if name in alone and not layout.by_a_broker else name
-            inputs.append(Input(len(inputs), file, layout, source.reading, source.name, number, log, name, roll))
+            inputs.append(
+                Input(len(inputs), file, layout, source.reading, source.name, number, log, name, roll)
+            )
     _refuse_unused_options(inputs)
     brokers = [each for each in inputs if each.layout.by_a_broker]
     logs = [os.path.abspath(each.log_name) if each.file.local else each.log_name for each in brokers]
@@ -128,7 +135,9 @@ def _recognise_all(
     result = []
     for log, (file, said) in zip(logs, seen, strict=True):
         if isinstance(said, HistoryError):
-            fellow = known.get(log) or (next(iter(known.values()), None) if source.reading.described else None)
+            fellow = known.get(log) or (
+                next(iter(known.values()), None) if source.reading.described else None
+            )
             if fellow is None or (file.size and isinstance(fellow, delimited.Delimited | Parquet)):
                 raise Unrecognised(str(said), source.name)
             said = fellow
@@ -141,7 +150,9 @@ def _recognise_all(
     return result
 
 
-def _recognise(spark: SparkSession | None, file: LogFile, reading: Reading) -> tuple[LogFile, Layout | HistoryError]:
+def _recognise(
+    spark: SparkSession | None, file: LogFile, reading: Reading
+) -> tuple[LogFile, Layout | HistoryError]:
     chosen = "csv" if reading.format == "tsv" else reading.format
     refusal = None
     for size in _HEAD_BYTES:
@@ -190,9 +201,10 @@ def head_of(file: LogFile, content: bytes, whole: bool, reading: Reading) -> Hea
     return Head(replace(file, encoding=encoding, wrapper=wrapper), unwrapped)
 
 
-def first_lines(spark: SparkSession | None, file: LogFile, reading: Reading) -> Head:
-    content, compression, whole = files.read_head(spark, file, _HEAD_BYTES[0] * 4)
-    return head_of(replace(file, compression=compression), content, whole, reading)
+def first_lines(spark: SparkSession | None, file: LogFile) -> pl.Series:
+    content, _, whole = files.read_head(spark, file, _HEAD_BYTES[0] * 4)
+    lines = lines_of(content.decode(file.encoding, errors="replace"))
+    return lines if whole else lines.head(-1)
 
 
 def _refuse_unused_options(inputs: Sequence[Input]) -> None:
@@ -201,7 +213,9 @@ def _refuse_unused_options(inputs: Sequence[Input]) -> None:
     if not plain:
         return
     reading = plain[0].reading
-    if reading.id_property and not any(each.layout.by_a_broker or each.layout.name == "otlp" for each in plain):
+    if reading.id_property and not any(
+        each.layout.by_a_broker or each.layout.name == "otlp" for each in plain
+    ):
         raise HistoryError(
             "--id-property is for ActiveMQ's and Artemis's logs, and for spans. For a history, use --map id=NAME."
         )

@@ -56,10 +56,14 @@ class _Shuffled:
 
     def rows(self) -> "RDD[pl.DataFrame]":
         last = self.partitions
-        return self.blocks.mapPartitionsWithIndex(lambda at, blocks: [] if at == last else [scanning.unpack(blocks)])
+        return self.blocks.mapPartitionsWithIndex(
+            lambda at, blocks: [] if at == last else [scanning.unpack(blocks)]
+        )
 
 
-def audit(spark: SparkSession, inputs: Sequence[Input], judging: Judging, output: Output | None = None) -> dict[str, Any]:
+def audit(
+    spark: SparkSession, inputs: Sequence[Input], judging: Judging, output: Output | None = None
+) -> dict[str, Any]:
     context = spark.sparkContext
     partitions = _partitions(spark, sum(each.file.text_size for each in inputs))
     scatter = partial(scanning.scatter, partitions=partitions, ignore_id_case=judging.ignore_id_case)
@@ -75,7 +79,9 @@ def audit(spark: SparkSession, inputs: Sequence[Input], judging: Judging, output
 
         surveyed = shuffled.rows().map(look).persist(StorageLevel.DISK_ONLY)
         cleanup.callback(surveyed.unpersist)
-        ledger = add_up(context.runJob(surveyed, lambda pairs: [pair[0] for pair in pairs], range(partitions)))
+        ledger = add_up(
+            context.runJob(surveyed, lambda pairs: [pair[0] for pair in pairs], range(partitions))
+        )
         skews = fit.skews(scanned, ledger["readers"])
         progress = Progress.of(scanned, ledger["readers"], judging.settle, skewed=bool(skews))
 
@@ -104,7 +110,9 @@ def classify_frame(events: DataFrame, judging: Judging) -> DataFrame:
     unreadable = unreadable_files(scanned)
     if (lines := sum(entry["lines"] for entry in unreadable)) > judging.allow_unreadable:
         worst = unreadable[0]
-        raise HistoryError(f"{lines:,} rows are unreadable, most because {worst['reason']}: {worst['example']}")
+        raise HistoryError(
+            f"{lines:,} rows are unreadable, most because {worst['reason']}: {worst['example']}"
+        )
     facts = scanned.facts
     readers = add_up(shuffled.rows().map(lambda rows: survey(rows, facts)[0]).collect())["readers"]
     progress = Progress.of(scanned, readers, judging.settle, skewed=False)
@@ -113,7 +121,9 @@ def classify_frame(events: DataFrame, judging: Judging) -> DataFrame:
         for block in (block for batch in batches for block in batch[0].to_pylist()):
             yield from tasks.as_spark_takes(pl.read_ipc_stream(block))
 
-    blocks = shuffled.rows().map(lambda rows: (scanning.pack(Judged(rows, facts, progress).messages(with_ok=True)),))
+    blocks = shuffled.rows().map(
+        lambda rows: (scanning.pack(Judged(rows, facts, progress).messages(with_ok=True)),)
+    )
     return spark.createDataFrame(blocks, "block binary").mapInArrow(decode, _MESSAGES_SCHEMA)
 
 

@@ -42,7 +42,9 @@ class Progress:
         terms = scanned.terms(readers)
         listed = [(dest, *term) for dest, own in terms.items() for term in own]
         clocks = scanned.facts.logs * int(skewed)
-        by_clock = readers.with_columns(clock=clocks.gather(readers["sent_in"])).group_by("dest", "sub", "clock")
+        by_clock = readers.with_columns(clock=clocks.gather(readers["sent_in"])).group_by(
+            "dest", "sub", "clock"
+        )
         patience = None if settle is None else round(settle * MICROSECONDS)
         spots = blind_spots(scanned, readers, patience or 0, skewed=skewed)
         newest = by_clock.agg(pl.col("newest_consumed").max())
@@ -78,7 +80,9 @@ class Judged:
         partition, claims = self.partition, claims.with_row_index("claim")
         events = partition.counted.join(claims, "message", "semi")
         events = partition.with_nodes(events.hstack(partition.at(events["row"], "node", "sub")))
-        bits = pl.DataFrame({"event": [*kinds.BITS, "deliver"], "bit": [*kinds.BITS.values(), kinds.RECEIVED]})
+        bits = pl.DataFrame(
+            {"event": [*kinds.BITS, "deliver"], "bit": [*kinds.BITS.values(), kinds.RECEIVED]}
+        )
         entries = (
             events.group_by("message", "sub", "kind", "node", "dlq", "cold")
             .agg(_TS.min(), count=pl.len().cast(pl.Int64), last_ts=_TS.max())
@@ -111,7 +115,9 @@ def _claims(partition: Partition, progress: Progress) -> pl.DataFrame:
         return (_SUB.is_null() & (pl.col(count) > 0)).any().over("message")
 
     claims = partition.with_sends(claims).with_columns(
-        on_topic=pl.col("dest").is_in(progress.topics) | named_topic | _SUB.is_not_null().any().over("message"),
+        on_topic=pl.col("dest").is_in(progress.topics)
+        | named_topic
+        | _SUB.is_not_null().any().over("message"),
         unnamed_dead_letter=unnamed("dead_letters"),
         warm_unnamed_dead_letter=unnamed("warm_dead_letters"),
     )
@@ -123,7 +129,9 @@ def _claims(partition: Partition, progress: Progress) -> pl.DataFrame:
 
 def _with_overdue(partition: Partition, claims: pl.DataFrame, progress: Progress) -> pl.DataFrame:
     claims = claims.hstack(partition.at(claims["message"], "drained")).with_row_index("number")
-    claims = claims.with_columns(clock=progress.clocks.gather(partition.events["file"].gather(claims["sent_at"])))
+    claims = claims.with_columns(
+        clock=progress.clocks.gather(partition.events["file"].gather(claims["sent_at"]))
+    )
     blind = (
         claims.lazy()
         .join(progress.blind_spots.lazy(), ("dest", "sub"), nulls_equal=True)
@@ -132,7 +140,9 @@ def _with_overdue(partition: Partition, claims: pl.DataFrame, progress: Progress
         .agg(pl.col("blind").min())
         .collect(engine="streaming")
     )
-    claims = claims.join(blind, "number", "left").join(progress.newest, ("dest", "sub", "clock"), "left", nulls_equal=True)
+    claims = claims.join(blind, "number", "left").join(
+        progress.newest, ("dest", "sub", "clock"), "left", nulls_equal=True
+    )
     overtaken = pl.col("newest_consumed") - pl.col("last_sent") > pl.lit(progress.settle, pl.Int64)
     claims = claims.with_columns(overtaken=overtaken.fill_null(False))
     # Unsubscribing discards the backlog, so a drain after it proves nothing.

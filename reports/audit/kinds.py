@@ -18,7 +18,12 @@ OTHER_EVENT = -4
 TALK = -5
 UNREADABLE = -6
 
-_NUMBERS = BITS | {"consumed": CONSUMED, "received": RECEIVED, "connected": CONNECTED, "reconnected": RECONNECTED}
+_NUMBERS = BITS | {
+    "consumed": CONSUMED,
+    "received": RECEIVED,
+    "connected": CONNECTED,
+    "reconnected": RECONNECTED,
+}
 _NUMBERS |= dict.fromkeys(spelling.RUN_EVENTS + spelling.SUBSCRIPTION_EVENTS, CONTROL)
 
 

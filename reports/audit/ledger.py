@@ -80,7 +80,7 @@ _SUMS: dict[str, Callable[[pl.DataFrame], pl.DataFrame]] = {
     "traffic": _traffic,
     "spells": _spells,
     "unreadable": _by(("file", "problem"), pl.col("lines").sum(), pl.col("line").min()),
-    "unknown": lambda table: table.unique().sort("name").head(100),
+    "unknown": lambda table: table.unique().sort("name").filter(pl.int_range(pl.len()).over("file") < 10),
     "controls": lambda table: _limited(table.unique(), MAX_ASIDES, "starts, ends and subscription events"),
     "connects": lambda table: table.unique().sort("ts", "log", "node").head(MAX_ASIDES),
     "hashing": lambda table: table.unique(),

@@ -58,7 +58,9 @@ class Reading:
     def listed_events(self) -> set[str]:
         """Those that a sources file names for this source. With none, the log speaks as a history does."""
         constants = [*self.constants, *(pair for line in self.lines for pair in line.constants)]
-        named = {ours for ours, _ in self.event_names} | {value for field, value in constants if field == "event"}
+        named = {ours for ours, _ in self.event_names} | {
+            value for field, value in constants if field == "event"
+        }
         return named if self.described else set()
 
     @property

@@ -52,7 +52,9 @@ class Output:
         try:
             if not self.remote:
                 Path(self.folder).mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".onemaster-", dir=None if self.remote else self.folder) as made:
+            with tempfile.TemporaryDirectory(
+                prefix=".onemaster-", dir=None if self.remote else self.folder
+            ) as made:
                 _write_entries(Path(made), anomalies, summary)
                 for entry in Path(made).iterdir():
                     self._put(spark, entry)

@@ -53,9 +53,17 @@ def _first(rows: Sequence[str]) -> list[str]:
 
 
 def _source(source: Mapping[str, Any]) -> str:
-    span = "no times" if source["first_ts"] is None else f"{format_time(source['first_ts'])} to {format_time(source['last_ts'])}"
-    counts = f"{source['sends']:,} sends, {source['reads']:,} reads, {source['passed_over']:,} lines passed over"
-    return f"{source['name']}: {span}, {counts}" + f", {source['unreadable']:,} unreadable" * bool(source["unreadable"])
+    span = (
+        "no times"
+        if source["first_ts"] is None
+        else f"{format_time(source['first_ts'])} to {format_time(source['last_ts'])}"
+    )
+    counts = (
+        f"{source['sends']:,} sends, {source['reads']:,} reads, {source['passed_over']:,} lines passed over"
+    )
+    return f"{source['name']}: {span}, {counts}" + f", {source['unreadable']:,} unreadable" * bool(
+        source["unreadable"]
+    )
 
 
 def _ids(summary: Mapping[str, Any]) -> Iterator[str]:
@@ -82,7 +90,9 @@ def _change(change: Mapping[str, Any]) -> str:
 def _burst(burst: Mapping[str, Any]) -> str:
     seconds = (burst["last_ts"] - burst["first_ts"]) / 1e6
     beside = f", beside {_change(burst['master_change'])}" if burst["master_change"] else ""
-    return f"{format_time(burst['first_ts'])}  {burst['messages']:,} {burst['class']} in {seconds:.1f} s{beside}"
+    return (
+        f"{format_time(burst['first_ts'])}  {burst['messages']:,} {burst['class']} in {seconds:.1f} s{beside}"
+    )
 
 
 def _samples(samples: Sequence[Mapping[str, Any]]) -> Iterator[str]:
@@ -92,5 +102,10 @@ def _samples(samples: Sequence[Mapping[str, Any]]) -> Iterator[str]:
                 f" for {sample['sub']}" if sample["sub"] else ""
             )
             for event in sample["events"]:
-                again = f", {event['count']:,} times until {format_time(event['last_ts'])}" * (event["count"] > 1)
-                yield f"  {format_time(event['ts'])}  {event['event']:<9} {event['node'] or ''}".rstrip() + again
+                again = f", {event['count']:,} times until {format_time(event['last_ts'])}" * (
+                    event["count"] > 1
+                )
+                yield (
+                    f"  {format_time(event['ts'])}  {event['event']:<9} {event['node'] or ''}".rstrip()
+                    + again
+                )

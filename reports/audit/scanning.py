@@ -87,16 +87,22 @@ def scan(source: Input, events: pl.DataFrame, ignore_id_case: bool) -> tuple[pl.
     ledger = {
         "files": events.group_by("kind").agg(lines=pl.len().cast(pl.Int64), **_SPAN).with_columns(file=file),
         "traffic": traffic.drop("index", "second"),
-        "spells": traffic.filter(_KIND & kinds.SEND_OK > 0).select("log", "dest", "node", *_SPAN, sends="events"),
+        "spells": traffic.filter(_KIND & kinds.SEND_OK > 0).select(
+            "log", "dest", "node", *_SPAN, sends="events"
+        ),
         "unreadable": others.filter(_KIND == kinds.UNREADABLE)
         .group_by("problem")
         .agg(pl.col("line").str.head(_EXAMPLE_CHARACTERS).min(), lines=pl.len().cast(pl.Int64))
         .with_columns(file=file),
-        "unknown": others.filter(_KIND == kinds.OTHER_EVENT, pl.col("id").is_not_null()).select("name").unique(),
+        "unknown": others.filter(_KIND == kinds.OTHER_EVENT, pl.col("id").is_not_null())
+        .select("name", file=file)
+        .unique(),
         "controls": others.filter(_KIND == kinds.CONTROL).select("ts", "name", "dest", "sub", *RUN_FIELDS),
         "connects": others.filter(_KIND.is_in([kinds.CONNECTED, kinds.RECONNECTED]))
         .select("ts", "node", again=_KIND == kinds.RECONNECTED)
         .with_columns(log=log),
     }
-    rows = messages.with_columns(file=file, client=pl.col("client").hash().cast(pl.UInt32, wrap_numerical=True))
+    rows = messages.with_columns(
+        file=file, client=pl.col("client").hash().cast(pl.UInt32, wrap_numerical=True)
+    )
     return rows.select(*ROW), ledger

@@ -114,6 +114,8 @@ def spark_session(
                 on_interrupt = signal.getsignal(signal.SIGINT)
                 spark = SparkSession(SparkContext(conf=conf, gateway=gateway))
                 signal.signal(signal.SIGINT, on_interrupt)  # PySpark's own handler can hang on a busy JVM
+            # The JVM ends without a goodbye, of which this server would print a traceback.
+            spark.sparkContext._accumulatorServer.handle_error = lambda *_: None  # type: ignore[method-assign]
             yield spark
         except (Py4JError, PySparkException, ConnectionError) as error:
             if verbose:

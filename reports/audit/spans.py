@@ -26,7 +26,9 @@ class _Stretch:
     last: int
 
     def then(self, sequel: "_Stretch") -> "_Stretch":
-        return replace(sequel, files=self.files + sequel.files, first=self.first, last=max(self.last, sequel.last))
+        return replace(
+            sequel, files=self.files + sequel.files, first=self.first, last=max(self.last, sequel.last)
+        )
 
 
 def blind_spots(scanned: Scanned, readers: pl.DataFrame, settle: int, *, skewed: bool) -> pl.DataFrame:
@@ -37,19 +39,27 @@ def blind_spots(scanned: Scanned, readers: pl.DataFrame, settle: int, *, skewed:
     consumers = traffic.filter(IS_READ, ~pl.col("log").is_in(two_sided), ~pl.col("dlq"), pl.lit(not skewed))
     stretches = _stretches(scanned)
     progress: defaultdict[tuple[str, str | None], list[tuple[int, ...]]] = defaultdict(list)
-    for dest, sub, *reached in readers.select("dest", "sub", "read_in", "oldest", "newest", "last_read").iter_rows():
+    for dest, sub, *reached in readers.select(
+        "dest", "sub", "read_in", "oldest", "newest", "last_read"
+    ).iter_rows():
         progress[dest, sub].append(tuple(reached))
     spots = []
-    for dest, sub, logs, end in consumers.group_by("dest", "sub").agg(pl.col("log").unique(), pl.col("last").max()).rows():
+    for dest, sub, logs, end in (
+        consumers.group_by("dest", "sub").agg(pl.col("log").unique(), pl.col("last").max()).rows()
+    ):
         # What a `start` covers has no time before the log. That --drained implies one is for the user to doubt.
-        started = any(e.event == "start" and str(e.extra.get("scope") or "") in dest for e in scanned.controls)
+        started = any(
+            e.event == "start" and str(e.extra.get("scope") or "") in dest for e in scanned.controls
+        )
         for lane in _lanes([stretches[log] for log in logs]):
             since, why = 0, "before {name} begins at {first}"
             for stretch in lane:
                 began, ended = _covered(stretch, progress[dest, sub], settle)
                 if since or not started:
                     name = scanned.inputs[stretch.files[0]].file.name
-                    spots.append((dest, sub, since, began, why.format(name=name, first=format_time(stretch.first))))
+                    spots.append(
+                        (dest, sub, since, began, why.format(name=name, first=format_time(stretch.first)))
+                    )
                 since, why = ended, "in a hole before {name}, which begins at {first}"
             if len(logs) == 1 or lane[-1].last < end - settle:
                 name = scanned.inputs[lane[-1].files[-1]].file.name

@@ -23,7 +23,9 @@ _UNJUDGED = {"pending", "unmatched", "in_doubt", "rejected"}
 _CLASS, _MESSAGES = pl.col("class"), pl.col("messages")
 
 
-def summarise(scanned: Scanned, ledger: Ledger, skews: Sequence[fit.Skew], judging: Judging) -> dict[str, Any]:
+def summarise(
+    scanned: Scanned, ledger: Ledger, skews: Sequence[fit.Skew], judging: Judging
+) -> dict[str, Any]:
     facts, layouts = scanned.facts, [each.layout for each in scanned.inputs]
     places = ledger["places"]
     counts = _counts(dict(places.group_by("class").agg(_MESSAGES.sum()).iter_rows()))
@@ -32,18 +34,25 @@ def summarise(scanned: Scanned, ledger: Ledger, skews: Sequence[fit.Skew], judgi
     # Only senders whose clocks differ from each other's disturb the order of confirmations.
     ahead = {skew.sent_in: skew.ahead for skew in skews}
     alike = len({ahead.get(log, 0) for log in scanned.ledger["spells"]["log"].unique()}) < 2
-    changes, both_active = timeline(scanned.ledger["spells"], facts.connects, judging.failovers, {} if alike else ahead)
+    changes, both_active = timeline(
+        scanned.ledger["spells"], facts.connects, judging.failovers, {} if alike else ahead
+    )
     sources = fit.source_lines(scanned)
     lists = {
         "sources": (sources, MAX_GROUPS),
         "destinations": (_groups(places, "dest"), MAX_GROUPS),
         "nodes": (_groups(places, "node"), MAX_GROUPS),
         "master_changes": ([change.as_json() for change in changes], MAX_LISTED),
-        "bursts": (bursts(ledger["surges"], ledger["buckets"], facts.bucket_seconds, changes[:2000]), MAX_LISTED),
+        "bursts": (
+            bursts(ledger["surges"], ledger["buckets"], facts.bucket_seconds, changes[:2000]),
+            MAX_LISTED,
+        ),
         "unreadable_files": (unreadable_files(scanned), MAX_GROUPS),
     }
     unreadable = sum(source["unreadable"] for source in sources)
-    doubt = _doubt(scanned, ledger, counts, judging, skewed=bool(skews) and bool(unowed or "pending" in counts))
+    doubt = _doubt(
+        scanned, ledger, counts, judging, skewed=bool(skews) and bool(unowed or "pending" in counts)
+    )
     verdict, reason = _verdict(scanned, places, misfits, unreadable, doubt, judging)
     notes = [
         *(each.text for each in (*misfits[: fit.MAX_NOTES], *skews[: fit.MAX_NOTES])),
@@ -52,12 +61,14 @@ def summarise(scanned: Scanned, ledger: Ledger, skews: Sequence[fit.Skew], judgi
             counts,
             auto_ack=not facts.routes.filter("auto_ack", pl.col("kind") == kinds.DELIVER).is_empty(),
             unowed=unowed,
-            unknown_events=scanned.ledger["unknown"]["name"],
+            unknown_events=set(scanned.ledger["unknown"]["name"]),
         ),
         *fit.remarks(scanned, ledger, counts),
     ]
     if both_active:
-        notes.append(f"{', '.join(both_active[:10])} confirmed sends side by side, which is no change of master.")
+        notes.append(
+            f"{', '.join(both_active[:10])} confirmed sends side by side, which is no change of master."
+        )
     samples = ledger["samples"].to_dicts()
     return {
         "format": SUMMARY_FORMAT,
@@ -106,7 +117,9 @@ def _counts(counted: Mapping[str, int]) -> dict[str, int]:
 def _groups(cells: pl.DataFrame, key: str) -> list[dict[str, Any]]:
     """Those with the most violations first."""
     grouped: defaultdict[Any, dict[str, int]] = defaultdict(dict)
-    for value, name, messages in cells.filter(_CLASS != UNOWED).group_by(key, "class").agg(_MESSAGES.sum()).rows():
+    for value, name, messages in (
+        cells.filter(_CLASS != UNOWED).group_by(key, "class").agg(_MESSAGES.sum()).rows()
+    ):
         grouped[value][name] = messages
 
     def rank(group: dict[str, Any]) -> tuple[int, int, str]:
@@ -116,7 +129,9 @@ def _groups(cells: pl.DataFrame, key: str) -> list[dict[str, Any]]:
     return sorted(({key: value, "counts": _counts(own)} for value, own in grouped.items()), key=rank)
 
 
-def _doubt(scanned: Scanned, ledger: Ledger, counts: Mapping[str, int], judging: Judging, *, skewed: bool) -> str | None:
+def _doubt(
+    scanned: Scanned, ledger: Ledger, counts: Mapping[str, int], judging: Judging, *, skewed: bool
+) -> str | None:
     """Why finding nothing would not be a pass."""
     if not scanned.has(kinds.SEND_OK):
         return "no send was confirmed"
@@ -129,7 +144,11 @@ def _doubt(scanned: Scanned, ledger: Ledger, counts: Mapping[str, int], judging:
     if skewed:
         return "the logs' times disagree"
     expects_reads = judging.drained or judging.settle is not None
-    if expects_reads and "in_doubt" in counts and any(each.layout.confirms_only_by_delivery for each in scanned.inputs):
+    if (
+        expects_reads
+        and "in_doubt" in counts
+        and any(each.layout.confirms_only_by_delivery for each in scanned.inputs)
+    ):
         return f"{counts['in_doubt']:,} sends were never delivered, and this log cannot tell lost from rolled back"
     return None
 

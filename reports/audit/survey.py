@@ -17,10 +17,16 @@ def survey(rows: pl.DataFrame, facts: Facts) -> tuple[Ledger, pl.DataFrame]:
     """A ledger, and the rows of the messages that are left to judge."""
     partition = Partition(rows, facts)
     at_worst = partition.with_sends(partition.reads).with_columns(
-        owed=True, overdue=True, unnamed_dead_letter=False, warm_unnamed_dead_letter=False, unnamed_on_topic=False
+        owed=True,
+        overdue=True,
+        unnamed_dead_letter=False,
+        warm_unnamed_dead_letter=False,
+        unnamed_on_topic=False,
     )
     claims = with_classes(at_worst)
-    tested = claims.select("message", flawed=pl.col("class") != "ok", subscribed=pl.col("subscribed").cast(pl.UInt32))
+    tested = claims.select(
+        "message", flawed=pl.col("class") != "ok", subscribed=pl.col("subscribed").cast(pl.UInt32)
+    )
     messages = tested.group_by("message").agg(pl.col("flawed").any(), pl.col("subscribed").sum())
     owed = partition.at(messages["message"], "subscribers").to_series()
     sound = messages.filter(~pl.col("flawed"), pl.col("subscribed") == owed)["message"]
@@ -67,18 +73,22 @@ def _strays(partition: Partition, left: pl.DataFrame) -> Ledger:
     """The sends that nobody read and the reads that nobody sent, and those of them that nearly match."""
     strays = left.with_columns(is_read=IS_READ).filter(pl.col("is_read").n_unique().over("message") == 1)
     strays = strays.with_columns(
-        log=partition.facts.logs.gather(strays["file"]), dest=partition.facts.routes["dest"].gather(strays["route"])
+        log=partition.facts.logs.gather(strays["file"]),
+        dest=partition.facts.routes["dest"].gather(strays["route"]),
     )
     each = strays.group_by("log", "dest", "is_read", "id").agg(events=pl.len().cast(pl.Int64))
     sides = [
-        each.filter(is_read=is_read).with_columns(plain=pl.col("id").str.to_lowercase()) for is_read in (False, True)
+        each.filter(is_read=is_read).with_columns(plain=pl.col("id").str.to_lowercase())
+        for is_read in (False, True)
     ]
     # An id that thousands of queues share must not be paired with each.
     read = sides[1].sort("dest", "log").filter(pl.int_range(pl.len()).over("plain") < 8)
     near = sides[0].join(read.select("plain", read_log="log", read_dest="dest", read_id="id"), "plain")
     return {
-        "strays": each.group_by("log", "dest", "is_read").agg(MESSAGES, pl.col("events").sum(), pl.col("id").min()),
-        "near": near.group_by("log", "dest", "read_log", "read_dest", other_case=pl.col("id") != pl.col("read_id")).agg(
-            MESSAGES, pl.col("id", "read_id").sort_by("id").first()
+        "strays": each.group_by("log", "dest", "is_read").agg(
+            MESSAGES, pl.col("events").sum(), pl.col("id").min()
         ),
+        "near": near.group_by(
+            "log", "dest", "read_log", "read_dest", other_case=pl.col("id") != pl.col("read_id")
+        ).agg(MESSAGES, pl.col("id", "read_id").sort_by("id").first()),
     }

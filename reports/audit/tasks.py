@@ -50,7 +50,9 @@ def read_inputs(
     parts = [read_records(_records(spark, group), group, scatter) for group in alike.values()]
     if direct or not parts:
         shares = _shares(direct, context.defaultParallelism)
-        parts.append(context.parallelize(shares, len(shares)).flatMap(lambda share: _told(scatter(_read(share)))))
+        parts.append(
+            context.parallelize(shares, len(shares)).flatMap(lambda share: _told(scatter(_read(share))))
+        )
     return context.union(parts) if len(parts) > 1 else parts[0]
 
 
@@ -82,7 +84,9 @@ def _shares(inputs: Sequence[Input], cores: int) -> list[list[tuple[Input, Stret
 
 
 def _read(share: Iterable[tuple[Input, Stretch]]) -> Chunks:
-    return ((each, events) for each, stretch in share for events in each.events(read_chunks(each.file, stretch)))
+    return (
+        (each, events) for each, stretch in share for events in each.events(read_chunks(each.file, stretch))
+    )
 
 
 def _records(spark: SparkSession, group: Sequence[Input]) -> DataFrame:
@@ -112,7 +116,9 @@ def read_records(records: DataFrame, group: Sequence[Input], scatter: Scatter) -
         for partition, block in _told(scatter(chunks(batches))):
             yield pyarrow.record_batch({"partition": [partition], "block": [block]})
 
-    return records.mapInArrow(blocks, "partition long, block binary").rdd.map(lambda row: (row[0], bytes(row[1])))
+    return records.mapInArrow(blocks, "partition long, block binary").rdd.map(
+        lambda row: (row[0], bytes(row[1]))
+    )
 
 
 def as_spark_takes(frame: pl.DataFrame) -> list[Any]:
@@ -125,7 +131,9 @@ def as_spark_takes(frame: pl.DataFrame) -> list[Any]:
         return pyarrow.string() if pyarrow.types.is_large_string(kind) else kind
 
     table = frame.to_arrow(compat_level=pl.CompatLevel.oldest())
-    return list(table.cast(pyarrow.schema((each.name, narrow(each.type)) for each in table.schema)).to_batches())
+    return list(
+        table.cast(pyarrow.schema((each.name, narrow(each.type)) for each in table.schema)).to_batches()
+    )
 
 
 def _told(results: Iterable[Any]) -> Iterator[Any]:

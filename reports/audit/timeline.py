@@ -66,7 +66,9 @@ class Timeline(NamedTuple):
     both_active: list[str]
 
 
-def timeline(spells: pl.DataFrame, connects: pl.DataFrame, given: Iterable[int], ahead: Mapping[int, int]) -> Timeline:
+def timeline(
+    spells: pl.DataFrame, connects: pl.DataFrame, given: Iterable[int], ahead: Mapping[int, int]
+) -> Timeline:
     """`ahead` has the error of each log's clock."""
     shift = pl.col("log").replace_strict(ahead, default=0, return_dtype=pl.Int64) if ahead else 0
     spells = spells.with_columns(pl.col("first", "last") - shift)
@@ -110,7 +112,9 @@ def _tenures(runs: Sequence[_Run]) -> list[_Run]:
             silence = _fell_silent(runs[before], runs[before + 1])
             absences[at] = _Absence(run.first - last, sent[at] - sent[before + 1], silence)
         latest[run.node] = at, max(last, run.last)
-    brief = sum(not gone.after_silence and (gone.length <= NEARBY or gone.others <= 3) for gone in absences.values())
+    brief = sum(
+        not gone.after_silence and (gone.length <= NEARBY or gone.others <= 3) for gone in absences.values()
+    )
     lengths = defaultdict(list)
     for at, gone in absences.items():
         lengths[runs[at].node].append(gone.length)
@@ -118,7 +122,9 @@ def _tenures(runs: Sequence[_Run]) -> list[_Run]:
 
     def stayed(node: str, gone: _Absence) -> bool:
         late_receipt = gone.length <= MICROSECONDS or (gone.others <= 2 and gone.length <= NEARBY / 4)
-        return late_receipt or (brief >= _HABITUAL_RETURNS and not gone.after_silence and gone.length <= patience[node])
+        return late_receipt or (
+            brief >= _HABITUAL_RETURNS and not gone.after_silence and gone.length <= patience[node]
+        )
 
     tenures: list[_Run] = []
     current: dict[str, _Run] = {}

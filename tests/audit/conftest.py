@@ -34,15 +34,14 @@ def audit(spark):
 
 
 @pytest.fixture
-def anomalies(spark, audit, tmp_path_factory):
+def anomalies(audit, tmp_path_factory):
     """The summary, and the class of each message that --out holds, by (dest, id, sub)."""
+    import polars as pl
 
     def anomalies(*words):
         out = tmp_path_factory.mktemp("out")
         summary = audit(*words, "--out", out)
-        rows = (
-            spark.read.parquet(str(out / "messages.parquet")).select("dest", "id", "sub", "class").collect()
-        )
+        rows = pl.read_parquet(out / "messages.parquet").select("dest", "id", "sub", "class").rows()
         found = {tuple(row[:3]): row[3] for row in rows}
         assert len(found) == len(rows)
         return summary, found

@@ -57,7 +57,7 @@ def test_without_pyspark_it_says_how_to_get_it():
         [sys.executable, "-c", hidden, "audit", "x"], capture_output=True, text=True, check=False
     )
     assert done.returncode == 2
-    assert shlex.split(done.stderr.partition("Get it with: ")[2]) == [
+    assert shlex.split(done.stderr.partition("Get them with: ")[2]) == [
         sys.executable,
         "-m",
         "pip",

@@ -8,9 +8,9 @@ from typing import IO, NamedTuple, cast
 
 import polars as pl
 
+from onemaster.core.text import READ_ERRORS, unreadable
 from onemaster.reports.audit.files import LogFile
 from onemaster.reports.history.reading import HistoryError
-from onemaster.core.text import READ_ERRORS
 
 BYTE_ORDER_MARK = "\ufeff"
 CHUNK_BYTES = 16 * 2**20
@@ -33,7 +33,7 @@ def read_chunks(file: LogFile, stretch: Stretch = Stretch()) -> Iterator[pl.Seri
         with cast("IO[bytes]", opener(file.real_path, "rb")) as stream:  # type: ignore[operator]
             yield from map(lines_of, _texts(stream, file.encoding, stretch))
     except READ_ERRORS as error:
-        raise HistoryError(f"cannot read {file.name}: {getattr(error, 'strerror', None) or error}") from error
+        raise HistoryError(unreadable(file.name, error)) from error
 
 
 def _texts(stream: IO[bytes], encoding: str, stretch: Stretch) -> Iterator[str]:

@@ -88,7 +88,9 @@ class Delimited(LineLayout):
             if at not in wanted:
                 return pl.lit(None, pl.String)
             written = pl.first().list.get(at, null_on_oob=True).str.slice(1).str.strip_chars(" ")
-            inside = written.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
+            inside = (
+                written.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
+            )
             return pl.when(written.str.starts_with('"')).then(inside).otherwise(written)
 
         return cells.to_frame().select(text(at).alias(str(at)) for at in range(width + 1))
@@ -148,7 +150,10 @@ def recognise(head: Head, reading: Reading) -> Delimited | None:
         return None
     while not names[-1] and len(names) > 1:
         names.pop()
-    required = [*(() if reading.lines else REQUIRED_FIELDS), *(dict(reading.columns) if reading.described else ())]
+    required = [
+        *(() if reading.lines else REQUIRED_FIELDS),
+        *(dict(reading.columns) if reading.described else ()),
+    ]
     found = require_columns(head.file.name, names, reading, required)
     positions = {field: names.index(name) for field, name in found.items()}
 

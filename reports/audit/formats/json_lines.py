@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from onemaster.reports.history import spelling
 from onemaster.reports.audit import kinds
 from onemaster.reports.audit.formats import json_values
 from onemaster.reports.audit.formats.json_values import Path
 from onemaster.reports.audit.formats.layout import Head, LineLayout, match_columns, missing_column
 from onemaster.reports.audit.options import Reading
+from onemaster.reports.history import spelling
 from onemaster.reports.history.reading import HISTORY_SUFFIXES
 
 _STACK_TRACE = r"^(\s+at |\s*\.\.\. \d+ |Caused by: |Traceback |\s+File \"|[\w.$]+(Exception|Error)\b)"
@@ -53,7 +53,9 @@ def recognise(head: Head, reading: Reading) -> JsonLines | None:
     for field, name in reading.wanted.items():
         name = name if field in dict(reading.columns) else style(name)
         guessed = dict.fromkeys([(name,), tuple(name.split("."))])
-        paths[field] = tuple(path for path in seen if ".".join(path) in found.get(field, ())) or tuple(guessed)
+        paths[field] = tuple(path for path in seen if ".".join(path) in found.get(field, ())) or tuple(
+            guessed
+        )
     parents = {path[:end] for places in paths.values() for path in places for end in range(len(path))}
     paths = {field: kept for field, places in paths.items() if (kept := tuple(set(places) - parents))}
 

@@ -42,7 +42,9 @@ def _unwrapped(spark: SparkSession, files: list[LogFile], *, dated: bool) -> Dat
         yield name, "\n".join(record)
 
     if remote := [file.name for file in files if not file.local]:
-        raise HistoryError(f"{remote[0]} is a broker's log in a container's wrapping. Give it by a local path.")
+        raise HistoryError(
+            f"{remote[0]} is a broker's log in a container's wrapping. Give it by a local path."
+        )
     lines = spark.sparkContext.parallelize(files, len(files)).flatMap(records)
     return spark.createDataFrame(lines, "file string, line string")
 

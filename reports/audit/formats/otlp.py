@@ -25,7 +25,9 @@ _ATTRIBUTES = {
 }
 # What a span is if it succeeded, and if it failed. A send that failed may still have been stored.
 _SENDING, _PROCESSING = ("send+send_ok", "send"), ("consumed", "deliver")
-_OPERATIONS = dict.fromkeys(("send", "publish"), _SENDING) | dict.fromkeys(("process", "deliver"), _PROCESSING)
+_OPERATIONS = dict.fromkeys(("send", "publish"), _SENDING) | dict.fromkeys(
+    ("process", "deliver"), _PROCESSING
+)
 _OPERATIONS["receive"] = ("received", "other")
 _BY_SPAN_KIND = {"4": "send", "SPAN_KIND_PRODUCER": "send", "5": "process", "SPAN_KIND_CONSUMER": "process"}
 _SCHEMA = dict.fromkeys(("line", "ts", "ours", "problem", *_ATTRIBUTES), pl.String)
@@ -87,7 +89,9 @@ def _records(
             attributes = shared | _attributes(span)
             own = fields(attributes)
             operation = own["event"] or (_BY_SPAN_KIND.get(span.get("kind")) if own["dest"] else None) or ""
-            failed = span.get("status", {}).get("code") in ("2", "STATUS_CODE_ERROR") or "error.type" in attributes
+            failed = (
+                span.get("status", {}).get("code") in ("2", "STATUS_CODE_ERROR") or "error.type" in attributes
+            )
             ours = _OPERATIONS.get(operation.lower(), ("other", "other"))[failed]
             if ours == "other" and not failed and reading.event_names:
                 ours = "+".join(reading.our_events(operation)) or ours

@@ -11,10 +11,10 @@ from functools import cache
 import polars as pl
 import regex
 
-from onemaster.reports.history import spelling
 from onemaster.reports.audit.formats import delimited, json_lines
 from onemaster.reports.audit.formats.layout import Head, LineLayout
 from onemaster.reports.audit.options import LinePattern, Reading
+from onemaster.reports.history import spelling
 from onemaster.reports.history.reading import HistoryError
 
 MAX_SECONDS_A_LINE = 5
@@ -67,7 +67,9 @@ def first_group(texts: pl.Series, pattern: str) -> pl.Series:
     tokens = _TOKEN.findall(pattern)
     plain = [at for at, token in enumerate(tokens[:-1]) if token == "(" and tokens[at + 1] != "?"]
     if not group_names(pattern):
-        tokens = [*tokens[: plain[0]], "(?P<id>", *tokens[plain[0] + 1 :]] if plain else ["(?P<id>", *tokens, ")"]
+        tokens = (
+            [*tokens[: plain[0]], "(?P<id>", *tokens[plain[0] + 1 :]] if plain else ["(?P<id>", *tokens, ")"]
+        )
     return _groups(texts, "".join(tokens)).to_series()
 
 
@@ -97,7 +99,7 @@ def _backtracking(pattern: str) -> regex.Pattern[str]:
     try:
         return regex.compile(_portable(pattern))
     except (regex.error, RecursionError, OverflowError) as error:
-        raise HistoryError(f"the pattern {pattern[:200]!r} is not a regular expression: {error}") from None
+        raise ValueError(f"is not a regular expression: {error}") from None
 
 
 @cache
@@ -158,7 +160,9 @@ def _takes_a_line_break(pattern: str) -> bool:
 
 def recognise(head: Head, reading: Reading) -> Patterns:
     groups = {spelling.plain_name(name) for line in reading.lines for name in group_names(line.pattern)}
-    others = tuple((field, name) for field, name in reading.columns if spelling.plain_name(name) not in groups)
+    others = tuple(
+        (field, name) for field, name in reading.columns if spelling.plain_name(name) not in groups
+    )
     if not others or reading.format == "text":
         return Patterns(spans_lines=any(_takes_a_line_break(line.pattern) for line in reading.lines))
     outer = replace(reading, columns=others)

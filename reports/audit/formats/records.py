@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from onemaster.reports.history import spelling
 from onemaster.reports.audit import kinds
 from onemaster.reports.audit.formats import patterns, times
 from onemaster.reports.audit.formats.times import Calendar
 from onemaster.reports.audit.options import Reading
+from onemaster.reports.history import spelling
 
 TEXTS = ("id", "dest", "node", "client", "sub")
 FLAGS = ("dlq", "cold")
@@ -21,7 +21,9 @@ _CONNECT = (
     r"(?P<sure>broker:? (?:at )?(?:[\w+]+://)?|(?:tcp|ssl|nio|amqp|stomp|mqtt)[\w+]*://)?(?:[^\s/@]*@)?"
     r"(?P<node>\w[\w.-]*:\d+|\w+(?:[.-]\w+)+|[a-z]+\d+)"
 )
-_OTHER_SERVICES = r"(?i)to (\S+ )?\S*(jdbc|database|redis|postgres|mysql|mongo|zookeeper|:(5432|3306|6379|27017|2181)\b)"
+_OTHER_SERVICES = (
+    r"(?i)to (\S+ )?\S*(jdbc|database|redis|postgres|mysql|mongo|zookeeper|:(5432|3306|6379|27017|2181)\b)"
+)
 
 
 def to_events(records: pl.DataFrame, reading: Reading, calendar: Calendar) -> pl.DataFrame:
@@ -51,7 +53,9 @@ def to_events(records: pl.DataFrame, reading: Reading, calendar: Calendar) -> pl
     if reading.destinations:
         found = found.with_columns(pl.col("dest").replace(dict(reading.destinations)))
     if reading.id_pattern:
-        found = found.with_columns(id=patterns.first_group(found["id"], reading.id_pattern).fill_null(found["id"]))
+        found = found.with_columns(
+            id=patterns.first_group(found["id"], reading.id_pattern).fill_null(found["id"])
+        )
     ts = found["micros"] if "micros" in present else times.to_microseconds(found["written"], calendar)
     if ts.has_nulls() and "stamp" in present:
         ts = ts.fill_null(times.to_microseconds(found["stamp"].set(ts.is_not_null(), None), Calendar()))
@@ -88,7 +92,8 @@ def _with_kinds(found: pl.DataFrame, reading: Reading) -> pl.DataFrame:
         numbers.append(pl.col(column).replace_strict(kind_of, default=None, return_dtype=pl.Int16))
         names.append(pl.col(column).replace_strict(name_of, default=None, return_dtype=pl.String))
     return found.with_columns(
-        kind=pl.coalesce(*numbers, pl.lit(kinds.TALK, pl.Int16)), name=pl.coalesce(*names, pl.lit(None, pl.String))
+        kind=pl.coalesce(*numbers, pl.lit(kinds.TALK, pl.Int16)),
+        name=pl.coalesce(*names, pl.lit(None, pl.String)),
     )
 
 
@@ -96,7 +101,10 @@ def _with_connects(found: pl.DataFrame) -> pl.DataFrame:
     """Other talk in which a client says which broker it has connected to."""
     is_talk = _KIND.is_in([kinds.TALK, kinds.OTHER_EVENT]) & _TS.is_not_null()
     talk = found.select(pl.when(is_talk).then("line")).to_series()
-    if talk.null_count() == len(talk) or not (telling := talk.str.contains("(?i)connected to|restored to")).any():
+    if (
+        talk.null_count() == len(talk)
+        or not (telling := talk.str.contains("(?i)connected to|restored to")).any()
+    ):
         return found
     telling &= ~talk.str.contains(_OTHER_SERVICES)
     said = pl.select(pl.when(telling).then(talk)).to_series().str.extract_groups(_CONNECT).struct.unnest()

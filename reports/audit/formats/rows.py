@@ -2,8 +2,8 @@
 
 from pyspark.sql import DataFrame
 
-from onemaster.reports.history import spelling
 from onemaster.reports.audit import sql
+from onemaster.reports.history import spelling
 
 NO_TEXT = "cast(NULL AS string)"
 _OPTIONAL = ("node", "sub", "dlq", "drained", "scope", "problem")

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
 
-from onemaster.reports.history import spelling
 from onemaster.reports.audit import sql
 from onemaster.reports.audit.files import LogFile, patterns
 from onemaster.reports.audit.formats.layout import SparkLayout, require_columns
 from onemaster.reports.audit.options import REQUIRED_FIELDS, Reading
+from onemaster.reports.history import spelling
 from onemaster.reports.history.reading import HistoryError
 
 PARQUET_MAGIC = b"PAR1"
@@ -30,7 +30,9 @@ class Parquet(SparkLayout):
         reader = spark.read.option("mergeSchema", "true")  # or one file's columns would stand for all
         if self.partitioned_below:
             reader = reader.option("basePath", self.partitioned_below)
-        return table_records(reader.parquet(*patterns(files)), reading, files[0].name, file="input_file_name()")
+        return table_records(
+            reader.parquet(*patterns(files)), reading, files[0].name, file="input_file_name()"
+        )
 
 
 def table_records(table: DataFrame, reading: Reading, place: str, file: str = "''") -> DataFrame:

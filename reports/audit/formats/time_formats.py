@@ -5,7 +5,17 @@ from functools import cache
 
 from onemaster.reports.history.spelling import ZONE
 
-_STRFTIME = {"Y": "yyyy", "y": "yy", "m": "MM", "d": "dd", "e": "d", "b": "MMM", "B": "MMM", "a": "E", "A": "E"}
+_STRFTIME = {
+    "Y": "yyyy",
+    "y": "yy",
+    "m": "MM",
+    "d": "dd",
+    "e": "d",
+    "b": "MMM",
+    "B": "MMM",
+    "a": "E",
+    "A": "E",
+}
 _STRFTIME |= {"H": "HH", "I": "hh", "M": "mm", "S": "ss", "f": "S", "p": "a", "z": "X", "Z": "z"}
 _NUMBERS = {"M": "month", "L": "month", "d": "day", "H": "hour", "h": "hour", "K": "hour", "m": "minute"}
 # A fraction is taken wherever there are seconds: many loggers drop it when it is zero.
@@ -17,13 +27,15 @@ _TOKEN = re.compile(r"s+(?:\[[.,:]?[Sn]+\]|[.,:]?[Sn]+)?|([A-Za-z])\1*|'[^']*'| 
 def spelling_of(time_format: str) -> re.Pattern[str]:
     letters = time_format
     if "%" in letters:
-        letters = re.sub(r"%(.)|T", lambda found: _STRFTIME.get(found[1], "%") if found[1] else "'T'", letters)
+        letters = re.sub(
+            r"%(.)|T", lambda found: _STRFTIME.get(found[1], "%") if found[1] else "'T'", letters
+        )
     try:
         spelling = re.compile("".join(_part(token[0]) for token in _TOKEN.finditer(letters)), re.ASCII)
     except (re.error, KeyError):
         spelling = None
     if not spelling or not {"day", "minute"} & set(spelling.groupindex):
-        raise ValueError(f"{time_format!r} is not a time format such as \"dd/MM/yyyy HH:mm:ss.SSS\"")
+        raise ValueError(f'{time_format!r} is not a time format such as "dd/MM/yyyy HH:mm:ss.SSS"')
     return spelling
 
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from onemaster.reports.history import spelling
 from onemaster.reports.audit.formats.time_formats import spelling_of
 from onemaster.reports.audit.options import Reading
+from onemaster.reports.history import spelling
 from onemaster.reports.history.events import MICROSECONDS
 
 _MINUTE = 60 * MICROSECONDS
@@ -30,7 +30,9 @@ class Calendar(NamedTuple):
     @classmethod
     def of(cls, reading: Reading, year: int) -> "Calendar":
         parts = spelling_of(reading.time_format).groupindex if reading.time_format else {}
-        return cls(reading.timezone, reading.time_unit, reading.time_format, year if "month" in parts else 1970)
+        return cls(
+            reading.timezone, reading.time_unit, reading.time_format, year if "month" in parts else 1970
+        )
 
     def parse(self, text: str, fold: int = 0) -> int | None:
         try:
@@ -69,7 +71,9 @@ def from_integers(numbers: pl.Expr, unit: str | None) -> pl.Expr:
     result = pl.when(within(unit or "us", 0, spelling.PLAUSIBLE_SECONDS[1])).then(scaled(unit or "us"))
     if unit:
         return result
-    guesses = (pl.when(within(each, *spelling.PLAUSIBLE_SECONDS)).then(scaled(each)) for each in ("s", "ms", "ns"))
+    guesses = (
+        pl.when(within(each, *spelling.PLAUSIBLE_SECONDS)).then(scaled(each)) for each in ("s", "ms", "ns")
+    )
     return pl.coalesce(*guesses, result)
 
 
@@ -90,7 +94,9 @@ def _dates(texts: pl.Series, calendar: Calendar) -> pl.Series:
     width = rest.str.len_bytes() - pl.col("zone").str.len_bytes()
     key = pl.col("hour", "minute", "zone")
     parts = parts.with_columns(
-        seconds=rest.str.strip_suffix(pl.col("zone")).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False),
+        seconds=rest.str.strip_suffix(pl.col("zone"))
+        .str.replace(",", ".", literal=True)
+        .cast(pl.Float64, strict=False),
         two_digits=(width == 2) | (width > 3),
         new=pl.any_horizontal(key.ne_missing(key.shift())) | (pl.int_range(pl.len()) == 0),
     )
@@ -104,8 +110,12 @@ def _dates(texts: pl.Series, calendar: Calendar) -> pl.Series:
         latest = max(latest, began or 0)
     seconds = pl.col("seconds")
     # The nudge is far below a nanosecond, and above the error of a float.
-    within = pl.when((seconds < 60) & pl.col("two_digits")).then((seconds * MICROSECONDS + 1e-4).cast(pl.Int64))
-    return pl.Series(minutes, dtype=pl.Int64).gather(parts["new"].cum_sum()) + parts.select(within).to_series()
+    within = pl.when((seconds < 60) & pl.col("two_digits")).then(
+        (seconds * MICROSECONDS + 1e-4).cast(pl.Int64)
+    )
+    return (
+        pl.Series(minutes, dtype=pl.Int64).gather(parts["new"].cum_sum()) + parts.select(within).to_series()
+    )
 
 
 @lru_cache(maxsize=2**16)
