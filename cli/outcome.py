@@ -13,6 +13,7 @@ INTERRUPTED = 130
 
 EXIT_CODES = {"pass": PASSED, "fail": VIOLATION, "inconclusive": INCONCLUSIVE}
 AUDIT_PACKAGES = {
+    "pandas": "pandas>=2.2,<3",
     "pyspark": "pyspark>=4,<5",
     "polars": "polars>=2.2,<3",
     "pyarrow": "pyarrow>=18",

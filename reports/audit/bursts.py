@@ -25,7 +25,7 @@ class _Cell(NamedTuple):
 def bursts(
     surges: pl.DataFrame, buckets: pl.DataFrame, bucket_seconds: int, changes: Sequence[MasterChange]
 ) -> list[dict[str, Any]]:
-    """Messages of one class that lie close together, where it stands well above its usual count. Largest first."""
+    """Messages of a class that lie close together, well above its usual count. Largest first."""
     with_traffic = set(buckets["bucket"])
     found = []
     for (name,), own in surges.partition_by("class", as_dict=True).items():

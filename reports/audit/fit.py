@@ -1,4 +1,4 @@
-"""Whether the logs fit together: a line for each source, and what does not match, with the setting that would."""
+"""Whether the logs fit together: a line for each source, what does not match, and what would join it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -107,7 +107,7 @@ def misfits(scanned: Scanned, surveyed: Ledger) -> list[Misfit]:
         sent = unread.get(read["dest"]) or (next(iter(unread.values()), {}) if nothing_matches else {})
         if sent and (sent["whole"] or read["whole"]):
             advice = (
-                "Check that the logs are of the same hours, and that `id` names the same field on both sides. "
+                "Check that the logs are of the same hours, and that `id` is the same field in both. "
                 "In a sources file, id_pattern takes the common part of an id"
             )
             advice += (
@@ -118,7 +118,10 @@ def misfits(scanned: Scanned, surveyed: Ledger) -> list[Misfit]:
 
 
 def _renaming(sent_to: str, read_from: str) -> str:
-    return f'destinations = {{ "{read_from}" = "{sent_to}" }} or constants = {{ dest = "{sent_to}" }} joins the names'
+    return (
+        f'destinations = {{ "{read_from}" = "{sent_to}" }} or '
+        f'constants = {{ dest = "{sent_to}" }} joins the names'
+    )
 
 
 def _advice(sent_to: str, read_from: str, other_case: bool) -> str:
@@ -129,13 +132,13 @@ def _advice(sent_to: str, read_from: str, other_case: bool) -> str:
 
 
 def skews(scanned: Scanned, readers: pl.DataFrame) -> list[Skew]:
-    """Pairs of logs in which most reads come before their sends, or all come a round number of hours after."""
+    """Pairs of logs in which most reads come before their sends, or all come hours after."""
     logs = scanned.facts.logs
     pairs = readers.with_columns(
         sent_in=logs.gather(readers["sent_in"]), read_in=logs.gather(readers["read_in"])
     )
-    pairs = pairs.filter(pl.col("sent_in") != pl.col("read_in")).group_by("sent_in", "read_in")
-    measured = pairs.agg(pl.col("lag").median().cast(pl.Int64), pl.col("least_lag").min()).sort(
+    apart = pairs.filter(pl.col("sent_in") != pl.col("read_in")).group_by("sent_in", "read_in")
+    measured = apart.agg(pl.col("lag").median().cast(pl.Int64), pl.col("least_lag").min()).sort(
         "sent_in", "read_in"
     )
     found = []
@@ -150,8 +153,9 @@ def skews(scanned: Scanned, readers: pl.DataFrame) -> list[Skew]:
         amount = f"{minutes / 60:.3g} h ({'-+'[ahead > 0]}{minutes // 60:02}:{minutes % 60:02})"
         amount = amount if minutes >= 30 else f"{abs(ahead) / MICROSECONDS:.0f} s"
         text = (
-            f"Reads in {reader} come {'before' if ahead > 0 else 'long after'} their sends in {sender}: the times "
-            f"of {sender} seem to be {amount} {'ahead of' if ahead > 0 else 'behind'} those of {reader}."
+            f"Reads in {reader} come {'before' if ahead > 0 else 'long after'} their sends in {sender}: "
+            f"the times of {sender} seem to be {amount} "
+            f"{'ahead of' if ahead > 0 else 'behind'} those of {reader}."
         )
         advice = (
             " Give each its timezone in a sources file."
@@ -171,7 +175,7 @@ def remarks(scanned: Scanned, ledger: Ledger, counts: Mapping[str, int]) -> Iter
         yield (
             f"{repeats['events'].sum():,} events are the same in two files, time included, and count once: "
             f"{scanned.inputs[file].file.name} repeats {scanned.inputs[original].file.name}."
-            + " If those are two clients' logs, give each a `client`, or a `sub` if each is owed every message."
+            + " If those are two clients' logs, give each a `client`, or a `sub` if each gets all."
             * apart
         )
     unseen = (

@@ -129,7 +129,7 @@ def look_at(spark: SparkSession | None, sources: Sequence[Source]) -> list[Input
 def _recognise_all(
     spark: SparkSession | None, source: Source, found: Sequence[LogFile], logs: Sequence[str]
 ) -> list[tuple[LogFile, Layout]]:
-    """A file that has just rolled may be empty, or hold only other talk. It is read like the rest of its log."""
+    """A file that has just rolled may be empty, or hold only talk. It is read like the rest of its log."""
     seen = [_recognise(spark, file, source.reading) for file in found]
     known = {log: said for log, (_, said) in zip(logs, seen, strict=True) if isinstance(said, Layout)}
     result = []
@@ -217,7 +217,8 @@ def _refuse_unused_options(inputs: Sequence[Input]) -> None:
         each.layout.by_a_broker or each.layout.name == "otlp" for each in plain
     ):
         raise HistoryError(
-            "--id-property is for ActiveMQ's and Artemis's logs, and for spans. For a history, use --map id=NAME."
+            "--id-property is for ActiveMQ's and Artemis's logs, and for spans. "
+            "For a history, use --map id=NAME."
         )
     tables = [each.layout for each in plain if isinstance(each.layout, delimited.Delimited)]
     for field, _ in reading.columns if len(tables) == len(plain) else ():

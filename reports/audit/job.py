@@ -1,4 +1,4 @@
-"""The audit from end to end. Spark spreads the work and shuffles the events; Polars does the work in its tasks.
+"""The audit from end to end. Spark spreads the work and shuffles the events; Polars works in its tasks.
 
 scan the lines -> shuffle by id -> survey each partition -> judge what is left -> summarise
 """
@@ -41,7 +41,7 @@ _MESSAGES_SCHEMA = (
 
 
 class _Shuffled:
-    """All events, a message's in one partition. One more partition, the last, has the ledgers of the lines."""
+    """All events, a message's in one partition. One more, the last, has the ledgers of the lines."""
 
     def __init__(self, blocks: "RDD[tuple[int, bytes]]", partitions: int) -> None:
         self.context, self.partitions = blocks.context, partitions
@@ -99,7 +99,7 @@ def audit(
 def classify_frame(events: DataFrame, judging: Judging) -> DataFrame:
     spark, name = events.sparkSession, "the DataFrame"
     context = spark.sparkContext
-    if context.master.startswith("local") and "PYSPARK_PYTHON" not in os.environ:
+    if str(context.master).startswith("local") and "PYSPARK_PYTHON" not in os.environ:
         context.pythonExec = sys.executable  # the python3 on PATH may not have onemaster
     inputs = [Input(0, LogFile(name, "", 0), Parquet(None), Reading(), log_name=name)]
     records = table_records(events, Reading(), name)

@@ -1,4 +1,4 @@
-"""The second look at a partition, at what the survey left: who was owed each message, and whether it is overdue."""
+"""The second look, at what the survey left: who was owed each message, and whether it is overdue."""
 
 from dataclasses import dataclass
 

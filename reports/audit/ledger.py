@@ -1,4 +1,4 @@
-"""The small tables that tasks send to the driver. Each has a way to be added up, in any order and any number of steps."""
+"""The small tables that tasks send to the driver. Each adds up in any order and number of steps."""
 
 from collections.abc import Callable, Iterable
 
@@ -36,7 +36,8 @@ def _by(keys: Iterable[str], *sums: pl.Expr) -> Callable[[pl.DataFrame], pl.Data
 def _limited(table: pl.DataFrame, most: int, what: str) -> pl.DataFrame:
     if table.height > most:
         raise HistoryError(
-            f"the log has over {most:,} {what}. Audit it in pieces, or check that each field names the right column."
+            f"the log has over {most:,} {what}. Audit it in pieces, "
+            "or check that each field names the right column."
         )
     return table
 
@@ -47,7 +48,7 @@ def _traffic(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _spells(table: pl.DataFrame) -> pl.DataFrame:
-    """Stretches in which a node confirmed sends with no pause of over a second, or longer if they are many."""
+    """Stretches in which a node confirmed sends with no pause of a second; of more, if they are many."""
     keys, pause = ("log", "dest", "node"), MICROSECONDS
     while True:
         table = table.sort(*keys, "first")

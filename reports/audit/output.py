@@ -1,4 +1,4 @@
-"""Writes `--out`: the messages that are not `ok` as CSV and as Parquet, and the summary and its page beside them."""
+"""Writes `--out`: the messages that are not `ok` as CSV and Parquet, the summary, and its page."""
 
 import json
 import os

@@ -26,7 +26,7 @@ def first_events(spark: SparkSession | None, each: Input) -> pl.DataFrame | None
 
 
 def preview(spark: SparkSession | None, inputs: Sequence[Input]) -> dict[str, Any]:
-    files = []
+    files: list[dict[str, Any]] = []
     for each in inputs:
         if (
             sum(file["source"] == each.source for file in files) < _FILES_PER_SOURCE
@@ -44,7 +44,7 @@ def _became(kind: int, name: str | None) -> str:
 
 
 def _shown(events: pl.DataFrame | None) -> dict[str, Any]:
-    if events is None:
+    if events is None or events.is_empty():
         return {"counts": {}, "lines": []}
     events = events.with_columns(
         event=pl.Series([_became(*row) for row in events.select("kind", "name").rows()])

@@ -13,7 +13,8 @@ from onemaster.reports.audit import kinds, rotation
 from onemaster.reports.audit.facts import Scanned
 from onemaster.reports.audit.files import LogFile, read_head
 from onemaster.reports.audit.formats import delimited, json_values
-from onemaster.reports.audit.formats.layout import Head
+from onemaster.reports.audit.formats.layout import Head, LineLayout
+from onemaster.reports.audit.formats.tables import Parquet
 from onemaster.reports.audit.inputs import Input, Unrecognised, head_of, list_files
 from onemaster.reports.audit.options import Reading, Source
 from onemaster.reports.audit.preview import first_events
@@ -45,6 +46,8 @@ def require_events(spark: SparkSession, scanned: Scanned) -> None:
     for each in scanned.inputs:
         units[each.source_number if each.reading.described else each.log].append(each)
     telling = set(files.filter(pl.col("kind") >= kinds.CONTROL)["file"])
+    # A broker's or a tool's log was recognised by an event.
+    telling |= {each.number for each in scanned.inputs if not isinstance(each.layout, LineLayout | Parquet)}
     for unit in (unit for unit in units.values() if telling.isdisjoint(each.number for each in unit)):
         own, reading = pl.col("file").is_in([each.number for each in unit]), unit[0].reading
         found, names = set(files.filter(own)["kind"]), unknown.filter(own)["name"]
@@ -65,7 +68,7 @@ def require_events(spark: SparkSession, scanned: Scanned) -> None:
 
 def _passed_over(spark: SparkSession, unit: Sequence[Input]) -> str:
     events = first_events(spark, unit[0])
-    if events is None:
+    if events is None or events.is_empty():
         return "it has no records"
     why = "no pattern matches" if unit[0].reading.lines else "no listed event is named in"
     return f"{why} a line such as {events['line'][0][:200]!r}"
@@ -121,7 +124,7 @@ def _settings(head: Head) -> Iterator[str]:
 
 def _fields(records: Sequence[dict[str, str]]) -> Iterator[str]:
     names = list(dict.fromkeys(name for record in records for name in record))
-    fields = {}
+    fields: dict[str, str] = {}
     for field, likely in _FIELDS.items():
         tests = re.split(r"\|(?![^()]*\))", likely)
         found = (name for test in tests for name in names if re.fullmatch(test, name, re.IGNORECASE))
@@ -135,7 +138,8 @@ def _fields(records: Sequence[dict[str, str]]) -> Iterator[str]:
         }
         if "deliver" not in events and "ack_ok" in events:
             events["consumed"] = events.pop("ack_ok")
-        yield f"events = {_table(events or {'send_ok': 'NAME', 'consumed': 'NAME'})}  # among: {', '.join(values)}"
+        events = events or {"send_ok": "NAME", "consumed": "NAME"}
+        yield f"events = {_table(events)}  # among: {', '.join(values)}"
     missing = {
         field: value for field, value in (("event", "consumed"), ("dest", "NAME")) if field not in fields
     }

@@ -1,5 +1,6 @@
 """The one pass over the lines. Messages' events go to the shuffle in blocks, and all else into a ledger."""
 
+import gc
 import pickle
 from collections.abc import Iterable, Iterator
 
@@ -23,6 +24,7 @@ def scatter(
     chunks: Iterable[tuple[Input, pl.DataFrame]], partitions: int, ignore_id_case: bool
 ) -> Iterator[tuple[int, bytes]]:
     """Blocks for the partitions below `partitions`, and a ledger for that one."""
+    gc.freeze()  # Spark collects after each task, and would walk all that Polars imports
     ledgers = [hashing()]
 
     def scanned() -> Iterator[pl.DataFrame]:

@@ -1,4 +1,4 @@
-"""Finds when a consumer may have read without its log showing it: before the log, after it, or in a missing file."""
+"""Finds when a consumer may have read unseen: before its log, after it, or in a missing file."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -47,7 +47,7 @@ def blind_spots(scanned: Scanned, readers: pl.DataFrame, settle: int, *, skewed:
     for dest, sub, logs, end in (
         consumers.group_by("dest", "sub").agg(pl.col("log").unique(), pl.col("last").max()).rows()
     ):
-        # What a `start` covers has no time before the log. That --drained implies one is for the user to doubt.
+        # What a `start` covers has no time before the log. With only --drained, it is still pointed out.
         started = any(
             e.event == "start" and str(e.extra.get("scope") or "") in dest for e in scanned.controls
         )

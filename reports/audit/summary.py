@@ -55,7 +55,8 @@ def summarise(
     )
     verdict, reason = _verdict(scanned, places, misfits, unreadable, doubt, judging)
     notes = [
-        *(each.text for each in (*misfits[: fit.MAX_NOTES], *skews[: fit.MAX_NOTES])),
+        *(each.text for each in misfits[: fit.MAX_NOTES]),
+        *(each.text for each in skews[: fit.MAX_NOTES]),
         *dict.fromkeys(note for each in scanned.inputs for note in each.layout.notes(each.reading)),
         *explain(
             counts,
@@ -149,7 +150,7 @@ def _doubt(
         and "in_doubt" in counts
         and any(each.layout.confirms_only_by_delivery for each in scanned.inputs)
     ):
-        return f"{counts['in_doubt']:,} sends were never delivered, and this log cannot tell lost from rolled back"
+        return f"{counts['in_doubt']:,} undelivered sends may be lost or rolled back: the log cannot tell"
     return None
 
 

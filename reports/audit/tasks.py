@@ -154,6 +154,7 @@ def refusals_of_tasks() -> Iterator[None]:
             raise HistoryError(json.JSONDecoder().raw_decode(text, at + len(_REFUSAL))[0]) from None
         if "ModuleNotFoundError" in text:
             raise HistoryError(
-                "Spark's workers lack onemaster[audit]. Install it on each, and name their Python in PYSPARK_PYTHON."
+                "Spark's workers lack onemaster[audit]. Install it on each, "
+                "and name their Python in PYSPARK_PYTHON."
             ) from error
         raise

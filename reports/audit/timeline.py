@@ -1,4 +1,4 @@
-"""Finds the changes of master: from the nodes that confirm sends, from clients' reconnections, or as given."""
+"""Finds the changes of master: from the confirming nodes, from clients' reconnections, or as given."""
 
 import statistics
 from collections import defaultdict
@@ -102,7 +102,7 @@ def _runs(spells: pl.DataFrame) -> dict[str, list[_Run]]:
 
 
 def _tenures(runs: Sequence[_Run]) -> list[_Run]:
-    """A node that keeps coming back after a few sends or seconds never left: it is active beside the other."""
+    """A node that keeps coming back after a few sends or seconds never left: both nodes are active."""
     sent = [0, *accumulate(run.sends for run in runs)]
     absences: dict[int, _Absence] = {}
     latest: dict[str, tuple[int, int]] = {}

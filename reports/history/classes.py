@@ -90,7 +90,7 @@ class Reads(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """All that decides a message's class, as one queue or subscription sees it. It holds no id and no time."""
+    """All that decides a message's class, as one queue or subscription sees it. It has no id or time."""
 
     sends: Sends
     reads: Reads

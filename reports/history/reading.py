@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -42,20 +43,50 @@ class History:
     events: list[Event] = field(default_factory=list)
     """Sorted by time; events of one moment keep their order."""
     unreadable: list[UnreadableLine] = field(default_factory=list)
+    repeated: int = 0
+    """How many events were left out because another file has them too, as rotated logs do."""
 
 
 def read_history(*paths: Path) -> History:
     """Read JSON Lines files, gzipped or not, and every *.jsonl and *.jsonl.gz below a folder."""
     if not paths:
         raise HistoryError("no history was named")
-    history = History()
-    for file in history_files(paths):
+    pieces = {file: History() for file in history_files(paths)}
+    for file, piece in pieces.items():
         try:
-            _read_file(file, history)
+            _read_file(file, piece)
         except READ_ERRORS as error:
             raise HistoryError(unreadable(file, error)) from error
-    history.events.sort(key=lambda event: event.ts)
-    return history
+    return joined(list(pieces.values()))
+
+
+def joined(files: Sequence[History]) -> History:
+    """A message's event that is the same in two files counts once. What one file repeats happened twice."""
+    whole, seen = History(), Counter[object]()
+    for file in files:
+        own = Counter[object]()
+        for e in file.events:
+            if len(files) > 1 and e.event in spelling.MESSAGE_EVENTS:
+                key = (
+                    e.ts,
+                    e.event,
+                    e.id,
+                    e.dest,
+                    e.node,
+                    e.client,
+                    e.sub,
+                    e.dlq,
+                    e.extra.get("cold") is True,
+                )
+                own[key] += 1
+                if own[key] <= seen[key]:
+                    whole.repeated += 1
+                    continue
+            whole.events.append(e)
+        seen |= own
+        whole.unreadable += file.unreadable
+    whole.events.sort(key=lambda event: event.ts)
+    return whole
 
 
 def history_files(paths: Iterable[Path]) -> list[Path]:
@@ -83,7 +114,6 @@ def _files_at(path: Path) -> Iterator[Path]:
 
 
 def _read_file(path: Path, history: History) -> None:
-    events_before, unreadable_before = len(history.events), len(history.unreadable)
     with open_text(path) as text:
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), ""), start=1):
             if len(line) > MAX_LINE_CHARACTERS and not line.endswith("\n"):
@@ -99,8 +129,8 @@ def _read_file(path: Path, history: History) -> None:
             if event.event == "start" and (refusal := format_refusal(event.extra.get("format"))):
                 raise HistoryError(f"{path}:{number}: {refusal}")
             history.events.append(event)
-    if len(history.events) == events_before:
-        first = history.unreadable[unreadable_before:][:1]
+    if not history.events:
+        first = history.unreadable[:1]
         cause = f"line {first[0].line}: {first[0].reason}" if first else "it is empty"
         raise HistoryError(f"{path} holds no recognisable event ({cause})")
 

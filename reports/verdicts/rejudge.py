@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from onemaster.core.errors import SetupError
-from onemaster.reports.history.reading import History, UnreadableLine, history_files, read_history
+from onemaster.reports.history.reading import History, UnreadableLine, history_files, joined, read_history
 from onemaster.reports.verdicts.folders import file_inside
 from onemaster.reports.verdicts.judge import Judgement, Verdict, judge
 from onemaster.reports.verdicts.results import RESULTS_FILE
@@ -30,6 +30,9 @@ def rejudge(paths: Sequence[Path], *, drained: bool = False, settle: float | Non
         judgement = judge(history.events, drained=drained, settle=settle)
         if history.unreadable:
             judgement = _in_view_of(history.unreadable, judgement)
+        if history.repeated:
+            note = f"{history.repeated:,} events are the same in two files, time included, and count once."
+            judgement = replace(judgement, notes=[*judgement.notes, note])
         counts = len(history.events), len(history.unreadable)
         judged.append(Rejudged(name, judgement, *counts, history.events[0].ts))
     return judged
@@ -76,10 +79,8 @@ def _separate_histories(paths: Sequence[Path]) -> Iterator[tuple[str, History]]:
         yield from (each for each in histories if _is_a_scenario(each[1]))
         histories = [each for each in histories if not _is_a_scenario(each[1])]
     if histories:
-        events = sorted((event for _, each in histories for event in each.events), key=lambda event: event.ts)
-        unreadable = [line for _, each in histories for line in each.unreadable]
         more = f" and {len(histories) - 1} more" if histories[1:] else ""
-        yield histories[0][0] + more, History(events, unreadable)
+        yield histories[0][0] + more, joined([each for _, each in histories])
 
 
 def _is_a_scenario(history: History) -> bool:

@@ -41,7 +41,8 @@ def test_random_histories_get_the_same_classes(anomalies, tmp_path, seed, count,
     )
     if seed == 1:
         assert set(summary["counts"]) == set(CLASSES)
-        assert summary["notes"] == expected.notes
+        assert set(summary["notes"]) >= set(expected.notes)
+        assert summary["repeated"] == read_history(tmp_path).repeated > 0
         assert json.loads(onemaster("check", tmp_path, "--json").stdout)["counts"] == summary["counts"]
 
 

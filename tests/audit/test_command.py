@@ -148,9 +148,16 @@ def test_a_cluster_of_two_workers_gives_the_same_answer(audit, history, tmp_path
         "JAVA_HOME": str(java.ensure_java()),
         "SPARK_HOME": pyspark.__path__[0],
         "SPARK_LOCAL_IP": "127.0.0.1",
+        "PYSPARK_PYTHON": sys.executable,
         "SPARK_LOCAL_DIRS": str(tmp_path),
         "SPARK_DAEMON_JAVA_OPTS": f"{QUICK_JVM} -Dspark.master.rest.enabled=false",
     }
+    words = [
+        history,
+        "--sources",
+        Path(__file__).parent / "samples/text-spring-boot/sources.toml",
+        "--settle=2",
+    ]
     settings = {
         "spark.cores.max": 2,
         "spark.scheduler.minRegisteredResourcesRatio": 1,
@@ -160,8 +167,9 @@ def test_a_cluster_of_two_workers_gives_the_same_answer(audit, history, tmp_path
     }
     with standalone_cluster(tmp_path, environment) as master:
         confs = [f"--conf={key}={value}" for key, value in settings.items()]
-        done = onemaster("audit", history, "--json", "--settle=2", "--master", master, *confs)
-    assert json.loads(done.stdout or "null") == audit(history, "--settle=2"), done.stderr
+        done = onemaster("audit", *words, "--json", "--master", master, "--out", tmp_path / "out", *confs)
+    assert json.loads(done.stdout or "null") == audit(*words), done.stderr
+    assert "orders.in,ORD-1010,,lost," in (tmp_path / "out/messages.csv").read_text()
     for worker in ("one", "two"):
         assert any("Finished task" in log.read_text() for log in (tmp_path / worker).rglob("stderr"))
 

@@ -154,7 +154,7 @@ def test_unreadable_lines_are_counted_by_file(audit, tmp_path):
         '1,send,"2,q,a',
         "1,send,2,q,a,b",
         "1,send,1.23457E+17,q,a",
-        "Total,,,,5",
+        "1,,2,q,a",
         "1,send,\xe9,q,a",
     ]
     bad_csv += [

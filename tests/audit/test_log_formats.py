@@ -315,3 +315,23 @@ def test_damaged_logs_of_every_format_are_counted_and_crash_nothing(audit, activ
     summary = audit(tmp_path)
     assert summary["inputs"] == dict.fromkeys(logs, 1)
     assert {entry["file"] for entry in summary["unreadable_files"]} == {str(tmp_path / name) for name in logs}
+
+
+def test_artemis_before_2_24_is_not_believed_until_the_commit_shows(anomalies, tmp_path):
+    def old(*story):
+        text = artemis(*story).replace(" sent a message", " is sending a message")
+        return text.replace(" acknowledged message", " is acknowledging a message").replace(
+            ", transaction: null", ""
+        )
+
+    def later(text):
+        return text.replace(":20,", ":25,")
+
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a/audit.log.1").write_text(old("send get ack", "undone", 1) + old("send", "rolled-back", 2))
+    (tmp_path / "a/audit.log").write_text(
+        later(old("get ack", "undone", 1) + old("send get ack", "sound", 3))
+    )
+    summary, found = anomalies(tmp_path, "--id-property=order", "--drained")
+    assert by_id(found) == {"undone": "redelivered", "rolled-back": "in_doubt"}
+    assert (summary["verdict"], summary["master_changes"]) == ("inconclusive", [])

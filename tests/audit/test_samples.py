@@ -12,7 +12,14 @@ SAMPLES = Path(__file__).parent / "samples"
 GUIDS = "6b4cb242-4a23-4596-a217-beaddbc496cb", "0cb1e29c-658c-4a14-95e6-0af593bd04cf"
 GUID_MAPS = [
     f"--map={pair}"
-    for pair in ("ts=UpdatedAt", "event=Status", "id=MessageId", "dest=Topic", "send_ok=Sent", "deliver=processed")
+    for pair in (
+        "ts=UpdatedAt",
+        "event=Status",
+        "id=MessageId",
+        "dest=Topic",
+        "send_ok=Sent",
+        "deliver=processed",
+    )
 ]
 # What is lost, what is duplicated, and when a master changed.
 ANSWERS = {
@@ -33,7 +40,9 @@ ANSWERS = {
 
 
 def ids(found, name):
-    return " ".join(sorted(id + (f"@{sub}" if sub else "") for (_, id, sub), own in found.items() if own == name))
+    return " ".join(
+        sorted(id + (f"@{sub}" if sub else "") for (_, id, sub), own in found.items() if own == name)
+    )
 
 
 def answer(summary, found):
@@ -67,15 +76,22 @@ def test_a_clients_reconnection_gives_the_node_and_each_source_has_a_line(audit)
         ("duplicated", "mq-b"),
         ("lost", "mq-a"),
     ]
-    assert {burst["master_change"]["to"] for burst in summary["bursts"] if burst["class"] == "lost"} == {"mq-b"}
-    assert "checkout.log: 2026-03-17 08:59:57.000 to 2026-03-17 09:02:03.411, 25 sends, 0 reads, 12 lines" in render(summary)
+    assert {burst["master_change"]["to"] for burst in summary["bursts"] if burst["class"] == "lost"} == {
+        "mq-b"
+    }
+    assert (
+        "checkout.log: 2026-03-17 08:59:57.000 to 2026-03-17 09:02:03.411, 25 sends, 0 reads, 11 lines"
+        in render(summary)
+    )
 
 
 @pytest.mark.parametrize("judging", ["--drained", "--settle=30"])
 def test_ids_in_another_case_are_inconclusive_and_the_setting_is_named(audit, judging):
     summary = audit(*logs("tables-guid-case"), *GUID_MAPS, judging)
     assert summary["verdict"] == "inconclusive"
-    assert all(word in summary["reason"] for word in (GUIDS[1], GUIDS[1].upper(), "'orders'", "ignore_id_case"))
+    assert all(
+        word in summary["reason"] for word in (GUIDS[1], GUIDS[1].upper(), "'orders'", "ignore_id_case")
+    )
 
 
 def test_one_group_under_another_name_spoils_the_fit(audit, tmp_path):
@@ -98,7 +114,11 @@ def test_a_zone_that_nobody_named_is_found_and_makes_no_false_loss(anomalies):
     ("name", "words", "note"),
     [
         ("rotated-overlap-hides-duplicate", ["--drained"], "5 events are the same in two files"),
-        ("short-one-of-two-consumers", ["--settle=30"], "worker-1.csv begins at 2026-03-17 09:00:45.798. They cannot"),
+        (
+            "short-one-of-two-consumers",
+            ["--settle=30"],
+            "worker-1.csv begins at 2026-03-17 09:00:45.798. They cannot",
+        ),
         ("short-one-of-two-consumers", ["--drained"], "only because the log is said to be whole"),
         ("fanout-group-column", ["--drained"], "--map sub=COLUMN"),
         ("two-active-brokers", ["--drained"], "mq-a, mq-b confirmed sends side by side"),

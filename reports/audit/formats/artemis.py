@@ -52,8 +52,9 @@ class Artemis(SparkLayout):
             "suspects. AMQ601500 counts as a confirmed send and AMQ601502 (from Artemis 2.18) as a confirmed "
             "consumption. Multicast addresses are checked for duplicates, not for loss.",
             *[
-                "Artemis before 2.24 logs sends and acks before their commit, and logs no rollback. A send counts "
-                "as confirmed once it is delivered, and an ack unless its node delivers the message again."
+                "Artemis before 2.24 logs sends and acks before their commit, and logs no rollback. "
+                "A send counts as confirmed once it is delivered, and an ack unless its node delivers the "
+                "message again."
             ]
             * self.before_commit,
         ]
@@ -109,8 +110,8 @@ def _with_outcomes(records: DataFrame) -> DataFrame:
         "*",
         delivered=f"max(code != '{_SENT}') OVER ({copy})",
         # An ack in the same millisecond as a delivery follows it, unless another ack does.
-        came_again=f"coalesce(max({delivery}) OVER ({copy}, node, queue) > ts, false) OR (code = '{_ACKED}' AND "
-        f"row_number() OVER ({copy}, node, queue, code ORDER BY ts DESC) > 1)",
+        came_again=f"coalesce(max({delivery}) OVER ({copy}, node, queue) > ts, false) "
+        f"OR (code = '{_ACKED}' AND row_number() OVER ({copy}, node, queue, code ORDER BY ts DESC) > 1)",
     )
 
 
@@ -127,9 +128,11 @@ def _parse(lines: DataFrame, reading: Reading) -> DataFrame:
         queue=sql.extract("line", _QUEUE),
         origin=f"if(code = '{_SENT}', NULL, {_value('(?:_AMQ_ORIG_ADDRESS|x-opt-ORIG-ADDRESS)')})",
     )
-    ids = [_value("userID"), _value("messageId")]
-    ids += [
-        f"if(origin IS NULL, NULL, {_value('(?:_AMQ_ORIG_MESSAGE_ID|x-opt-ORIG-MESSAGE-ID)')})",
+    original = _value("(?:_AMQ_ORIG_MESSAGE_ID|x-opt-ORIG-MESSAGE-ID)")
+    ids = [
+        _value("userID"),
+        _value("messageId"),
+        f"if(origin IS NULL, NULL, {original})",
         _value("messageID"),
     ]
     if reading.id_property:
@@ -144,7 +147,7 @@ def _parse(lines: DataFrame, reading: Reading) -> DataFrame:
         "queue",
         ts=iso_time("time", reading.timezone),
         id=f"coalesce({', '.join(ids)})",
-        copy=f"if(origin IS NULL, {_value('messageID')}, {_value('(?:_AMQ_ORIG_MESSAGE_ID|x-opt-ORIG-MESSAGE-ID)')})",
+        copy=f"if(origin IS NULL, {_value('messageID')}, {original})",
         address=f"substring_index(coalesce(origin, {_value('address')}), '::', 1)",
         dlq=f"origin IS NOT NULL AND {_value('(?:_AMQ_ORIG_QUEUE|x-opt-ORIG-QUEUE)')} IS NOT NULL",
         diverted="origin IS NOT NULL",

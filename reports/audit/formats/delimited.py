@@ -122,7 +122,7 @@ def rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
 
 
 def find_header(head: Head, reading: Reading) -> tuple[int, str, list[str]] | None:
-    """Its line's number, its delimiter and its names: the first row with most of our fields, or most cells."""
+    """Its line's number, its delimiter and its names: the first row with most of our fields or cells."""
     candidates = [
         (number, delimiter, [name.strip() for name in names])
         for number, line in enumerate(head.lines[:MAX_TITLE_LINES])

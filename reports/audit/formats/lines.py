@@ -33,7 +33,7 @@ def read_lines(spark: SparkSession, files: Sequence[LogFile], record: str | None
 
 def _unwrapped(spark: SparkSession, files: list[LogFile], *, dated: bool) -> DataFrame:
     def records(file: LogFile) -> Iterator[tuple[str, str]]:
-        name, record = f"file:{quote(file.spark_path)}", []
+        name, record = f"file:{quote(file.spark_path)}", list[str]()
         for line in (line for chunk in unwrap(read_chunks(file), file.wrapper) for line in chunk["line"]):
             if record and (not dated or line.startswith("20")):
                 yield name, "\n".join(record)

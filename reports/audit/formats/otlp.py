@@ -42,8 +42,8 @@ class Otlp(LineLayout):
 
     def notes(self, reading: Reading) -> list[str]:
         return [
-            "OpenTelemetry: a send span with no error counts as a confirmed send, and a process span with none "
-            "as a confirmed consumption, as does a receive span where there are no process spans. "
+            "OpenTelemetry: a send span with no error counts as a confirmed send, and a process span with "
+            "none as a confirmed consumption, as does a receive span where there are no process spans. "
             "A span that was sampled out or dropped looks like a lost or unmatched message."
         ]
 

@@ -122,8 +122,8 @@ def _search(pattern: str, line: str | None) -> regex.Match[str] | None:
         return None if line is None else _backtracking(pattern).search(line, timeout=MAX_SECONDS_A_LINE)
     except TimeoutError:
         raise HistoryError(
-            f"the pattern '{pattern}' backtracks for over {MAX_SECONDS_A_LINE} s on the line {str(line)[:200]!r}. "
-            "Take out the repetition inside a repetition, as in (a+)+ or (a|aa)+."
+            f"the pattern '{pattern}' backtracks for over {MAX_SECONDS_A_LINE} s "
+            f"on the line {str(line)[:200]!r}. Take out any repetition inside a repetition, as in (a+)+."
         ) from None
 
 

@@ -78,7 +78,7 @@ def from_integers(numbers: pl.Expr, unit: str | None) -> pl.Expr:
 
 
 def _numbers(texts: pl.Series, calendar: Calendar) -> pl.Series:
-    whole = pl.DataFrame({"ts": texts.cast(pl.Int64, strict=False)})
+    whole = texts.to_frame("ts").select(pl.when(_TS >= "0").then(_TS.cast(pl.Int64, strict=False)))  # no sign
     found = whole.select(from_integers(_TS, calendar.unit)).to_series()
     if found.null_count() == texts.null_count() or calendar.unit not in (None, "s"):
         return found
