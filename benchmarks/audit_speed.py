@@ -1,86 +1,93 @@
-"""Times `onemaster audit` against Spark's floor and DuckDB, and checks its counts. See docs/audit.md."""
+"""Times `onemaster audit` beside Spark's floor on each input, and checks its counts. See docs/audit.md."""
 
 import argparse
 import json
 import os
-import resource
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from audit_data import write_history
+from audit_data import INPUTS, write_logs
 
 from onemaster.topologies.system.java import ensure_java
 
-CONTENDERS = ("floor", "tuned-floor", "audit", "duckdb")
 MEMORY = "4g"
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    memory: float
+    """The most that all of its processes held at once, in GB."""
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=10_000_000)
-    parser.add_argument("--hot", type=int, default=0, help="deliver one more message this many times")
+    parser.add_argument("--input", choices=INPUTS, action="append")
+    parser.add_argument("--hot", type=int, default=0, help="deliver one more flat message this many times")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--only", choices=CONTENDERS, action="append")
+    parser.add_argument("--no-floor", action="store_true")
     arguments = parser.parse_args()
     os.environ |= {"JAVA_HOME": str(ensure_java()), "SPARK_LOCAL_IP": "127.0.0.1"}
-    timings: dict[str, list[tuple[float, float]]] = {name: [] for name in arguments.only or CONTENDERS}
-    with tempfile.TemporaryDirectory(prefix="onemaster-benchmark-") as folder:
-        events, counts = write_history(Path(folder), arguments.events, arguments.hot)
-        print(f"{events:,} events in {sum(f.stat().st_size for f in Path(folder).iterdir()) / 1e9:.1f} GB")
-        for _ in range(arguments.repeats):  # interleaved, so that a busy spell falls on all of them
-            for name, runs in timings.items():
-                answer, wall, cpu = _time(_command(name, folder))
-                if answer["events"] != events or answer.get("counts", counts) != counts:
-                    sys.exit(
-                        f"{name} is wrong: {answer['events']}, {answer.get('counts')}; planted: {counts}"
-                    )
-                runs.append((wall, cpu))
-                print(f"{name:12} {wall:7.1f} s wall {cpu:7.1f} s CPU", flush=True)
-    _report(timings)
+    for shape in arguments.input or INPUTS:
+        with tempfile.TemporaryDirectory(prefix="onemaster-benchmark-") as folder:
+            _compare(shape, Path(folder), arguments)
 
 
-def _command(name: str, folder: str) -> list[str]:
-    if name == "audit":
-        return [
-            sys.executable,
-            "-m",
-            "onemaster",
-            "audit",
-            folder,
-            "--json",
-            f"--conf=spark.driver.memory={MEMORY}",
-        ]
-    return [sys.executable, str(Path(__file__).with_name("audit_baselines.py")), name, folder, MEMORY]
+def _compare(shape: str, folder: Path, arguments: argparse.Namespace) -> None:
+    events, counts = write_logs(folder, shape, arguments.events, arguments.hot)
+    size = sum(file.stat().st_size for file in (folder / "logs").iterdir())
+    print(f"{shape}: {events:,} events in {size / 1e9:.1f} GB")
+    commands = {
+        "floor": [Path(__file__).with_name("audit_floor.py"), shape, folder / "logs", MEMORY],
+        "audit": ["-m", "onemaster", "audit", "--sources", folder / "sources.toml", "--drained", "--json"],
+    }
+    costs: dict[str, list[Cost]] = {name: [] for name in list(commands)[arguments.no_floor :]}
+    for _ in range(arguments.repeats):  # interleaved, so that a busy spell falls on both
+        for name, runs in costs.items():
+            answer, cost = _measure([sys.executable, *commands[name]])
+            if answer["events"] != events or answer.get("counts", counts) != counts:
+                sys.exit(f"{name} is wrong: {answer['events']}, {answer.get('counts')}; planted: {counts}")
+            runs.append(cost)
+            figures = f"{cost.wall:7.1f} s wall {cost.cpu:7.1f} s CPU {cost.memory:5.1f} GB"
+            print(f"  {name} {figures}, at a load of {os.getloadavg()[0]:.1f}", flush=True)
+    if not arguments.no_floor:
+        rounds = list(zip(costs["audit"], costs["floor"], strict=True))
+        wall, cpu = (statistics.median(audit[at] / floor[at] for audit, floor in rounds) for at in (0, 1))
+        print(f"  exact; the median round took {wall:.2f} x the floor's wall time and {cpu:.2f} x its CPU")
 
 
-def _time(command: list[str]) -> tuple[dict[str, object], float, float]:
-    before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
-    finished = subprocess.run(command, capture_output=True, text=True, check=False)
-    wall, after = time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
-    if not finished.stdout:
-        sys.exit(f"{' '.join(command)} failed:\n{finished.stderr[-2000:]}")
-    return (
-        json.loads(finished.stdout),
-        wall,
-        after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime,
-    )
+def _measure(command: list[Any]) -> tuple[dict[str, Any], Cost]:
+    """Spark's Python workers are waited for by nobody, so their CPU time is read while they live."""
+    began, cpu, memory = time.monotonic(), dict[int, float](), 0.0
+    with tempfile.TemporaryFile("w+") as out, subprocess.Popen(command, stdout=out) as process:
+        while process.poll() is None:
+            living = list(_family(process.pid))
+            cpu |= {pid: seconds for pid, seconds, _ in living}
+            memory = max(memory, sum(resident for _, _, resident in living))
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.1)
+        cost = Cost(time.monotonic() - began, sum(cpu.values()), memory / 1e9)
+        out.seek(0)
+        return json.load(out), cost
 
 
-def _report(timings: dict[str, list[tuple[float, float]]]) -> None:
-    print("\nMedians, and the median of each round's ratio to the floor. All counts were exact.")
-    for name, runs in timings.items():
-        wall, cpu = (statistics.median(column) for column in zip(*runs, strict=True))
-        line = f"{name:12} {wall:7.1f} s wall {cpu:7.1f} s CPU"
-        if floor := timings.get("floor"):
-            ratios = [
-                statistics.median(r[i] / f[i] for r, f in zip(runs, floor, strict=True)) for i in (0, 1)
-            ]
-            line += f"   {ratios[0]:.2f} x wall  {ratios[1]:.2f} x CPU"
-        print(line)
+def _family(pid: int) -> Iterator[tuple[int, float, int]]:
+    with suppress(OSError):
+        status = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()
+        ticks, pages = int(status[11]) + int(status[12]), int(status[21])
+        yield pid, ticks / os.sysconf("SC_CLK_TCK"), pages * os.sysconf("SC_PAGE_SIZE")
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            with suppress(OSError):
+                for child in (thread / "children").read_text().split():
+                    yield from _family(int(child))
 
 
 if __name__ == "__main__":

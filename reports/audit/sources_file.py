@@ -46,7 +46,7 @@ _Value = Annotated[
     Words, BeforeValidator(lambda given: str(given).lower() if isinstance(given, int) else given)
 ]
 _Event = Annotated[str, AfterValidator(spelling.plain_name), one_of(EVENTS)]
-_Field = Annotated[str, one_of(options.FIELDS, options.NAMED_FIELDS, options.UNUSED_FIELDS)]
+_Field = Annotated[str, one_of((*options.FIELDS, *options.NAMED_FIELDS, *options.UNUSED_FIELDS))]
 _Fields = Annotated[dict[_Field, _Value], BeforeValidator(lower_keys)]
 _Pattern = Annotated[str, Field(min_length=1), _accepted_by(patterns.group_names)]
 _Format = Annotated[

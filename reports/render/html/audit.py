@@ -37,6 +37,10 @@ _CHANGE = {"ts": MOMENT, "from": TEXT, "to": TEXT, "previous_ts": MOMENT}
 _EVENT = {"ts": MOMENT, "event": TEXT}, {"node": TEXT, "count": WHOLE, "last_ts": MOMENT}
 # The required and the optional fields of each list's items.
 _LISTS: dict[str, tuple[dict[str, Shape], dict[str, Shape]]] = {
+    "sources": (
+        {"name": TEXT, "sends": WHOLE, "reads": WHOLE, "passed_over": WHOLE},
+        {"first_ts": MOMENT, "last_ts": MOMENT},
+    ),
     "destinations": ({"counts": _COUNTS}, {"dest": TEXT}),
     "nodes": ({"counts": _COUNTS}, {"node": TEXT}),
     "buckets": ({"ts": MOMENT, "counts": _COUNTS}, {}),
