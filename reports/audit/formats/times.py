@@ -4,7 +4,9 @@ That function decides what a text means. To be quick, it is asked once for each 
 added for the whole column at once.
 """
 
+import re
 from functools import lru_cache
+from string import ascii_letters, digits
 from typing import NamedTuple
 
 import polars as pl
@@ -16,6 +18,10 @@ from onemaster.reports.history.events import MICROSECONDS
 
 _MINUTE = 60 * MICROSECONDS
 _TS = pl.col("ts")
+_SECONDS = re.compile(r"(.*\d:\d\d:)(\d\d(?:[.,]\d{1,9})?)((?:\D.*)?)", re.ASCII)
+_CLASSES = dict.fromkeys(digits, "[0-9]") | dict.fromkeys(ascii_letters, "[A-Za-z]")
+_MAX_SHAPES = 24
+_MAX_CHARACTERS = 80
 
 
 class Calendar(NamedTuple):
@@ -88,34 +94,43 @@ def _numbers(texts: pl.Series, calendar: Calendar) -> pl.Series:
 
 
 def _dates(texts: pl.Series, calendar: Calendar) -> pl.Series:
-    parts = texts.str.splitn(":", 3).struct.rename_fields(["hour", "minute", "rest"]).struct.unnest()
-    rest = pl.col("rest")
-    parts = parts.with_columns(zone=rest.str.strip_chars_start("0123456789.,"))
-    width = rest.str.len_bytes() - pl.col("zone").str.len_bytes()
-    key = pl.col("hour", "minute", "zone")
-    parts = parts.with_columns(
-        seconds=rest.str.strip_suffix(pl.col("zone"))
-        .str.replace(",", ".", literal=True)
-        .cast(pl.Float64, strict=False),
-        two_digits=(width == 2) | (width > 3),
-        new=pl.any_horizontal(key.ne_missing(key.shift())) | (pl.int_range(pl.len()) == 0),
-    )
+    """The texts of one shape have their seconds in one place. A log has few shapes."""
+    found, left = pl.repeat(None, len(texts), dtype=pl.Int64, eager=True), texts
+    for _ in range(_MAX_SHAPES):
+        if left.null_count() == len(left):
+            break
+        at = left.is_not_null().arg_true()[0]
+        sample = left[at][:_MAX_CHARACTERS]
+        head, seconds, tail = parts.groups() if (parts := _SECONDS.fullmatch(sample)) else (sample, "", "")
+        alike = left.str.contains(f"^{_shape(head)}{_shape(seconds)}{_shape(tail)}$").fill_null(False)
+        if seconds and alike.all():
+            return _of_one_shape(left, len(head), seconds, calendar)
+        if seconds:
+            found.scatter(alike.arg_true(), _of_one_shape(left.filter(alike), len(head), seconds, calendar))
+        left = left.set(alike, None).scatter(at, None)
+    return found
+
+
+def _shape(text: str) -> str:
+    return "".join(_CLASSES.get(character) or rf"\x{{{ord(character):x}}}" for character in text)
+
+
+def _of_one_shape(texts: pl.Series, begin: int, sample: str, calendar: Calendar) -> pl.Series:
+    before, after = texts.str.head(begin), texts.str.slice(begin + len(sample))
+    new = before.ne_missing(before.shift()) | after.ne_missing(after.shift())
     minutes: list[int | None] = [None]
-    latest = 0
-    for hour, minute, zone in parts.filter("new").select(key).iter_rows():
-        first, second = _minute(calendar, f"{hour}:{minute}:", zone) if zone is not None else (None, 0)
+    latest, zeros = 0, re.sub(r"\d", "0", sample[2:])
+    for head, tail in zip(before.filter(new), after.filter(new), strict=True):
+        first, second = _minute(calendar, head, zeros + tail)
         # In the hour that comes twice, a log shows by going back that it is the second time.
         began = second if first is not None and first < second and first < latest - _MINUTE else first
         minutes.append(began)
         latest = max(latest, began or 0)
-    seconds = pl.col("seconds")
+    written = texts.str.slice(begin, len(sample))
+    seconds = (written.str.replace(",", ".", literal=True) if "," in sample else written).cast(pl.Float64)
     # The nudge is far below a nanosecond, and above the error of a float.
-    within = pl.when((seconds < 60) & pl.col("two_digits")).then(
-        (seconds * MICROSECONDS + 1e-4).cast(pl.Int64)
-    )
-    return (
-        pl.Series(minutes, dtype=pl.Int64).gather(parts["new"].cum_sum()) + parts.select(within).to_series()
-    )
+    within = (seconds * MICROSECONDS + 1e-4).cast(pl.Int64).set(seconds >= 60, None)
+    return pl.Series(minutes, dtype=pl.Int64).gather(new.cum_sum()) + within
 
 
 @lru_cache(maxsize=2**16)
