@@ -72,6 +72,7 @@ def test_old_messages_outlive_their_segments(cluster: Cluster, traffic: Traffic)
         master = cluster.await_master()
         traffic.await_backlog(20)
         keeper, churner = traffic.client(master), traffic.client(master)
+        keeper.listen()  # first, since ActiveMQ hands a late consumer only one page until it acks
         keeper.send(400, ordered=True)
         if traffic.offers(Feature.SCHEDULING):
             keeper.schedule(3, cluster.timings.takeover, queue="later")

@@ -28,6 +28,8 @@ _WITHOUT_PAIRS = (5, 8)
 _WITH_LOCKERS = (5, 11)
 # Each writes a message to its new place and then removes it from the old, so a fault between leaves two.
 _MOVED_IN_TWO_STEPS = frozenset({Feature.SCHEDULING, Feature.REJECTION, Feature.EXPIRY})
+# A subscriber's ack is confirmed before it is written, so any kill may undo the last.
+_UNSYNCED_IN_KAHADB = frozenset({Feature.DURABLE_SUBSCRIPTIONS})
 _ATTACHED = re.compile(r"Slave connection between .* has been established")
 _WON_THE_DATABASE = re.compile(r"Becoming the master on|becoming master with lease")
 
@@ -78,7 +80,8 @@ class ActiveMqDriver(Driver):
     def features(self, topology: Topology, settings: Settings) -> Features:
         schedules = settings.get("schedulerSupport") == "true" and not self._has_no_scheduler
         offered = frozenset(Feature) - (set() if schedules else {Feature.SCHEDULING})
-        return Features(offered, apart=offered if topology.has(Trait.PAIR) else _MOVED_IN_TWO_STEPS)
+        apart = _MOVED_IN_TWO_STEPS | (_UNSYNCED_IN_KAHADB if topology.has(Trait.SHARED_FOLDER) else set())
+        return Features(offered, apart=offered if topology.has(Trait.PAIR) else apart)
 
     def small_segments(self, topology: Topology) -> Settings:
         if not topology.has(Trait.SHARED_FOLDER):
