@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from onemaster.cli.main import main
 from onemaster.topologies.databases.mysql.server import MySql
 from onemaster.topologies.runtimes.local.runtime import LocalPlace
 
@@ -28,6 +29,17 @@ def mysql_url():
 
     yield new_url
     server.place.close()
+
+
+@pytest.fixture
+def report(capsys):
+    """Runs `onemaster report`, and returns its exit code and all that it printed."""
+
+    def run(*words):
+        code = main(["report", *map(str, words)])
+        return code, "".join(capsys.readouterr())
+
+    return run
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects
