@@ -1,7 +1,6 @@
 """`onemaster lint`: find high-availability mistakes in activemq.xml."""
 
 import argparse
-import re
 import sys
 from collections import Counter
 from dataclasses import asdict
@@ -12,12 +11,10 @@ from onemaster.reports.history.wording import printable
 from onemaster.topologies.brokers.activemq.lint.findings import Severity
 from onemaster.topologies.brokers.activemq.lint.linter import Report, lint
 from onemaster.topologies.brokers.activemq.xml.model import BrokerConfig, Undecided
-from onemaster.topologies.brokers.activemq.xml.placeholders import read_properties
+from onemaster.topologies.brokers.activemq.xml.placeholders import values_for
 from onemaster.topologies.brokers.activemq.xml.reader import read_config
 
 MAX_FILES = 32
-
-_FOR_ONE_FILE = re.compile(r"([0-9]{1,9}):(.*)", re.DOTALL)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +47,8 @@ def run(arguments: argparse.Namespace) -> int:
             raise SetupError(
                 f"more files than the limit of {MAX_FILES}: give the nodes of one group at a time"
             )
-        configs = list(map(read_config, arguments.files, _values(arguments)))
+        values = values_for(len(arguments.files), arguments.properties, arguments.define)
+        configs = list(map(read_config, arguments.files, values))
     except SetupError as error:
         return refuse(printable(error))
     report = lint(configs)
@@ -62,31 +60,6 @@ def run(arguments: argparse.Namespace) -> int:
         for line in _describe(report, configs):
             print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
     return EXIT_CODES[report.verdict]
-
-
-def _values(arguments: argparse.Namespace) -> list[dict[str, str]]:
-    """For each file, the values of its placeholders."""
-    count = len(arguments.files)
-    layers = []
-    for option, read in (("properties", read_properties), ("define", _definition)):
-        common: dict[str, str] = {}
-        own: list[dict[str, str]] = [{} for _ in range(count)]
-        for word in getattr(arguments, option):
-            if not (aimed := _FOR_ONE_FILE.fullmatch(word)):
-                common |= read(word)
-            elif 1 <= int(aimed[1]) <= count:
-                own[int(aimed[1]) - 1] |= read(aimed[2])
-            else:
-                raise SetupError(f"--{option} {aimed[1]}:... names no file: count them from 1 to {count}")
-        layers.append([common | each for each in own])
-    return [from_files | defined for from_files, defined in zip(*layers, strict=True)]
-
-
-def _definition(word: str) -> dict[str, str]:
-    name, equals, value = word.partition("=")
-    if not equals or not name.strip():
-        raise SetupError("--define takes NAME=VALUE")  # not quoted: it may be a password
-    return {name.strip(): value}
 
 
 def _topology(config: BrokerConfig) -> str | None:

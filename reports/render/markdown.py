@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from onemaster.reports.history.masking import shown
 from onemaster.reports.history.wording import describe_findings
 from onemaster.reports.render import overview
+from onemaster.reports.render.answer import answer
 from onemaster.reports.render.comparison import CHANGE_TITLES, Comparison
 from onemaster.reports.render.overview import Cell
 from onemaster.reports.verdicts.results import RunResults, ScenarioResult
@@ -20,6 +21,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&~#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=w
 def run_summary(results: RunResults) -> str:
     matrix = overview.matrix(results)
     blocks = [
+        *_answer(results),
         f"## {overview.BY_VERDICT[results.verdict].sign} onemaster: {_text(overview.headline(results))}",
         f"**{overview.tally(results)}** ({_text(overview.subject(results))}; seed {results.seed})",
         _text(overview.not_tested(results)),
@@ -52,6 +54,14 @@ def comparison_summary(comparison: Comparison) -> str:
     return _joined([*blocks, "Times are median takeovers, with their change from run A."])
 
 
+def _answer(results: RunResults) -> Iterator[str]:
+    if said := answer(results):
+        yield f"## {_text(said.headline)}"
+        for part in said.parts:
+            yield from (f"### {part.title}", _list(part.items))
+            yield _fenced("\n".join(part.diff), "diff") if part.diff else ""
+
+
 def _explained(result: ScenarioResult) -> Iterator[str]:
     standing = overview.standing(result)
     yield f"### {standing.sign} {standing.word}: {_text(overview.place(result))}"
@@ -72,9 +82,12 @@ def _text(text: str) -> str:
 
 
 def _code(lines: Iterable[str]) -> str:
-    body = "\n".join(map(shown, lines))
+    return _fenced("\n".join(map(shown, lines)), "text")
+
+
+def _fenced(body: str, language: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
-    return f"{fence}text\n{body}\n{fence}"
+    return f"{fence}{language}\n{body}\n{fence}"
 
 
 def _list(items: Iterable[str]) -> str:

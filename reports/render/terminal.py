@@ -8,6 +8,7 @@ from rich.text import Text
 from onemaster.reports.history.masking import shown
 from onemaster.reports.history.wording import describe_findings
 from onemaster.reports.render import overview
+from onemaster.reports.render.answer import answer
 from onemaster.reports.render.comparison import CHANGE_TITLES, NEW_FAILURE, Comparison
 from onemaster.reports.render.overview import Cell, Standing
 from onemaster.reports.verdicts.results import RunResults, ScenarioResult
@@ -45,7 +46,7 @@ def progress_line(result: ScenarioResult, done: int, total: int) -> Text:
 def run_lines(results: RunResults, *, witnesses: bool) -> list[Text]:
     matrix = overview.matrix(results)
     rows = [[Text(shown(row.requirement)), *map(_cell, row.cells)] for row in matrix.rows]
-    lines = list(_table(["", *matrix.topologies], rows)) if rows else []
+    lines = [*_answer(results), *(_table(["", *matrix.topologies], rows) if rows else ())]
     if overview.takeover(results.scenarios) is not None:
         lines.append(Text("Times are median takeovers.", "dim"))
     for result in (each for each in overview.worst_first(results.scenarios) if each.red):
@@ -90,6 +91,16 @@ def comparison_lines(comparison: Comparison) -> list[Text]:
                 )
     lines += [Text(), *(Text(shown(doubt)) for doubt in comparison.doubts)]
     return [*lines, _styled(comparison.headline, overview.BY_VERDICT[comparison.verdict])]
+
+
+def _answer(results: RunResults) -> Iterator[Text]:
+    if not (said := answer(results)):
+        return
+    yield _styled(shown(said.headline), overview.BY_VERDICT[results.verdict])
+    for part in said.parts:
+        yield from (Text(), Text(part.title, "bold"), *(Text(f"  - {shown(item)}") for item in part.items))
+        yield from map(Text, part.diff)
+    yield Text()
 
 
 def _explained(result: ScenarioResult, *, witnesses: bool) -> Iterator[Text]:

@@ -67,6 +67,22 @@ class Gap(NamedTuple):
 
 
 @dataclass
+class OwnConfig(Stored):
+    """Of a run on the user's own configuration."""
+
+    files: list[str]
+    remarks: list[str] = field(default_factory=list)
+    """What the sandbox replaced, ignored and assumed."""
+    diff: str = ""
+    by_hand: list[str] = field(default_factory=list)
+    """The mistakes that the diff does not mend."""
+    unselected: list[str] = field(default_factory=list)
+    """Requirements that apply, and that the run had no scenario of."""
+    inherent: dict[str, str] = field(default_factory=dict)
+    """Requirements that failed only as the broker is known to in its safest settings, with the reasons."""
+
+
+@dataclass
 class RunResults:
     broker: str
     runtime: str
@@ -89,6 +105,8 @@ class RunResults:
     """Requirements and schedules that were asked for and that another option left out, with the reasons."""
     forbidden_gaps: list[str] = field(default_factory=list)
     """The names of those that --fail-on-skip does not allow."""
+
+    own_config: OwnConfig | None = None
 
     @property
     def gaps(self) -> list[Gap]:
@@ -124,4 +142,4 @@ class RunResults:
             for each in self.scenarios
         ]
         document = {"format": RESULTS_FORMAT, **vars(self), "scenarios": scenarios}
-        return json.dumps(document, indent=1).encode() + b"\n"
+        return json.dumps(document, indent=1, default=vars).encode() + b"\n"

@@ -51,7 +51,7 @@ class BrokerChoice:
         if not (self._files and self._broker.read_config):
             return Imported()
         try:
-            return self._broker.read_config(self._files, self._settings)
+            return self._broker.read_config(self._files, self._settings, self._given.only(self._broker.flags))
         except SetupError as error:
             raise SetupError(f"--broker-config: {error}") from error
 

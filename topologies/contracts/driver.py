@@ -151,6 +151,12 @@ class Imported:
     remarks: tuple[str, ...] = ()
     """What was taken, replaced, ignored and assumed."""
     database: str | None = None
+    files: tuple[str, ...] = ()
+    caveats: tuple[str, ...] = ()
+    """The remarks that tell how the sandbox differs from the user's set-up."""
+    diff: str = ""
+    """Of the files, to mend what settings can."""
+    by_hand: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -161,5 +167,5 @@ class Broker:
     open: Callable[[Given, Imported], Driver]
     """From what was typed for its `flags`. It starts nothing."""
     flags: Sequence[Flag] = ()
-    read_config: Callable[[Sequence[str], Settings], Imported] | None = None
-    """From the files of --broker-config, and the settings that outrank them."""
+    read_config: Callable[[Sequence[str], Settings, Given], Imported] | None = None
+    """From the files of --broker-config, the settings that outrank them, and what was typed for `flags`."""

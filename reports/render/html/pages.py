@@ -14,6 +14,7 @@ from onemaster.reports.history.classes import VIOLATIONS
 from onemaster.reports.history.masking import shown
 from onemaster.reports.render import comparison as comparing
 from onemaster.reports.render import overview
+from onemaster.reports.render.answer import answer
 from onemaster.reports.render.html import audit, axis
 from onemaster.reports.render.html.scenario import ScenarioView, link
 from onemaster.reports.verdicts.results import RunResults, ScenarioResult
@@ -31,6 +32,7 @@ def run_page(results: RunResults, folder: Path, page_folder: Path) -> str:
     return _render(
         "run.html",
         results=results,
+        answer=answer(results),
         red=[each for each in ordered if each.red],
         matrix=overview.matrix(results),
         anchor_of=lambda result: anchors[id(result)],

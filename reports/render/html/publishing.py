@@ -6,6 +6,7 @@ from typing import Any
 
 from onemaster.core.errors import SetupError
 from onemaster.reports.render import markdown
+from onemaster.reports.render.answer import DIFF_FILE
 from onemaster.reports.render.comparison import Comparison
 from onemaster.reports.render.html import pages
 from onemaster.reports.verdicts.folders import replace_file
@@ -20,6 +21,8 @@ COMPARISON_SUMMARY_FILE = "comparison.md"
 def publish_run(results: RunResults, folder: Path, out: Path) -> Path:
     """Like the others, it returns the page's path. The summary comes first, since less can go wrong in it."""
     _write(out / SUMMARY_FILE, lambda: markdown.run_summary(results))
+    if results.own_config and (diff := results.own_config.diff):
+        _write(out / DIFF_FILE, lambda: diff)
     return _write(out / PAGE_FILE, lambda: pages.run_page(results, folder, out))
 
 

@@ -12,6 +12,7 @@ from onemaster.topologies.brokers.activemq.driver.settings import KNOBS, NODE, O
 from onemaster.topologies.brokers.activemq.driver.users_database import carry_over
 from onemaster.topologies.brokers.activemq.lint.findings import LintFinding, Severity
 from onemaster.topologies.brokers.activemq.lint.linter import lint
+from onemaster.topologies.brokers.activemq.lint.patch import Source, patch
 from onemaster.topologies.brokers.activemq.xml.beans import Bean, Property
 from onemaster.topologies.brokers.activemq.xml.model import (
     HOST_NAME,
@@ -64,11 +65,12 @@ _TAKEN_OF_INNER_STORES = ("directory", "indexDirectory", _SYNC, "enableJournalDi
 _RESUME_CHECK_DEFAULT = "5000"
 
 
-def import_files(files: Sequence[str], overridden: Settings) -> Imported:
+def import_files(files: Sequence[str], overridden: Settings, values: Sequence[Settings]) -> Imported:
     """One file stands for every node. Several are one group, and may differ only in names and places."""
     if len(files) > MAX_FILES:
         raise SetupError(f"more files than the limit of {MAX_FILES}: give the nodes of one group")
-    nodes = [_NodeFile(file, overridden) for file in files]
+    sources = [Source(file, read_text(file), own) for file, own in zip(files, values, strict=True)]
+    nodes = [_NodeFile(source, overridden) for source in sources]
     configs = [node.config for node in nodes]
     findings = lint(configs).findings
     _refuse_what_a_run_would_hide(configs, findings)
@@ -84,16 +86,23 @@ def import_files(files: Sequence[str], overridden: Settings) -> Imported:
         assumptions.append(said)
     settings = {name: value for name, value in settings.items() if name not in overridden}
     taken = ", ".join(f"{name}={value}" for name, value in settings.items())
-    remarks = [f"{' and '.join(files)}: {first.topology.name}", f"took {taken}"]
-    if overridden:
-        remarks.append(f"replaced by --broker-set: {', '.join(overridden)}")
+    remarks = [f"replaced by --broker-set: {', '.join(overridden)}"] if overridden else []
     remarks += (remark for node in nodes for remark in node.remarks(named=len(nodes) > 1))
     remarks += (*first.of_the_database, *assumptions)
     # A path does not show whether it leads to NFS.
     alike = (
         each for each in TOPOLOGIES.values() if each.has(Trait.NFS) and first.topology.has(Trait.LOCAL_FOLDER)
     )
-    return Imported((first.topology, *alike), settings, tuple(dict.fromkeys(remarks)))
+    caveats, (diff, by_hand) = tuple(dict.fromkeys(remarks)), patch(sources)
+    return Imported(
+        (first.topology, *alike),
+        settings,
+        (f"{' and '.join(files)}: {first.topology.name}", f"took {taken}", *caveats),
+        files=tuple(files),
+        caveats=caveats,
+        diff=diff,
+        by_hand=by_hand,
+    )
 
 
 def _refuse_what_a_run_would_hide(configs: Sequence[BrokerConfig], findings: Sequence[LintFinding]) -> None:
@@ -109,8 +118,8 @@ def _refuse_what_a_run_would_hide(configs: Sequence[BrokerConfig], findings: Seq
 
 
 class _NodeFile:
-    def __init__(self, file: str, overridden: Settings) -> None:
-        self._reader, self._broker = open_broker(file, read_text(file), {})
+    def __init__(self, source: Source, overridden: Settings) -> None:
+        self._reader, self._broker = open_broker(*source)
         self._overridden = overridden
         self._replaced: list[Property] = []
         self._ignored: list[Property] = []
@@ -124,7 +133,7 @@ class _NodeFile:
             self._take_from_the_model()
         except Undecided as undecided:
             raise ConfigError(
-                file, undecided.doubt.line, f"it cannot be tested: {undecided.doubt.reason}"
+                source.file, undecided.doubt.line, f"it cannot be tested: {undecided.doubt.reason}"
             ) from None
 
     def remarks(self, *, named: bool) -> Iterator[str]:
@@ -199,7 +208,7 @@ class _NodeFile:
                 value = value.lower()
             known.verify({name: value})
         except Undecided as undecided:
-            cause = f"{undecided.doubt.reason}. Give it with --broker-set={name}=VALUE"
+            cause = f"{undecided.doubt.reason}. Give it with --define, or --broker-set={name}=VALUE"
             raise ConfigError(self.config.file, setting.line, cause) from None
         except SetupError as error:
             raise ConfigError(self.config.file, setting.line, str(error)) from None

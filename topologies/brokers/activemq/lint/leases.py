@@ -173,7 +173,7 @@ def is_never_committed(node: Node) -> Iterator[Mistake]:
 
 def coarse_database_clock(config: BrokerConfig) -> Iterator[Note]:
     """Not a finding, because it depends on when in a second each node happens to start."""
-    for locking, locker, database in _leases_in_sight(config):
+    for locking, locker, database in leases_in_sight(config):
         allowed, period, lease = locker.max_clock_difference, locking.keep_alive, locker.interval
         if database.engine in (MYSQL, MARIADB) and allowed.known and period.known and lease.known:
             left = lease.value - period.value - 2 * allowed.value
@@ -202,9 +202,8 @@ def resumes_after_an_outage(config: BrokerConfig) -> list[Note]:
 
 def unseen_timeout(config: BrokerConfig) -> Iterator[Note]:
     """Not a finding, because a driver or a container can set time-outs where the file does not show them."""
-    for locking, locker, database in _leases_in_sight(config):
-        period, lease, timeout = locking.keep_alive, locker.interval, database.socket_timeout
-        margin = lease.value - period.value if period.known and lease.known else 0
+    for locking, locker, database in leases_in_sight(config):
+        timeout, margin = database.socket_timeout, _time_to_spare(locking, locker)
         if timeout == 0:
             message = (
                 "No socket time-out shows for the lease, so a renewal hangs on a dead link and no handler "
@@ -222,14 +221,25 @@ def unseen_timeout(config: BrokerConfig) -> Iterator[Note]:
             )
         else:
             return
-        if database.engine.timeout_names and margin > 0:
-            fix = f"Give the driver {database.engine.timeout_option(margin * 3 // 5)}."
+        if option := sound_timeout(locking, locker, database):
+            fix = f"Give the driver {option}."
         else:
             fix = "Keep the driver's socket time-out below lockAcquireSleepInterval less lockKeepAlivePeriod."
         yield Note(config.file, database.line, f"{message} {fix}")
 
 
-def _leases_in_sight(config: BrokerConfig) -> list[tuple[Locking, Locker, Database]]:
+def sound_timeout(locking: Locking, locker: Locker, database: Database) -> str | None:
+    """As the driver's option."""
+    margin, engine = _time_to_spare(locking, locker), database.engine
+    return engine.timeout_option(margin * 3 // 5) if engine.timeout_names and margin > 0 else None
+
+
+def _time_to_spare(locking: Locking, locker: Locker) -> int:
+    period, lease = locking.keep_alive, locker.interval
+    return lease.value - period.value if period.known and lease.known else 0
+
+
+def leases_in_sight(config: BrokerConfig) -> list[tuple[Locking, Locker, Database]]:
     try:
         leases = list(locked_by(config, LockKind.LEASE))
     except Undecided:

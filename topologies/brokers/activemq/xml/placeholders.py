@@ -1,9 +1,10 @@
 """Fills in `${name}` and `${name:default}`, as Spring and Blueprint do."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from onemaster.core.errors import SetupError
 from onemaster.core.text import read_text
 from onemaster.topologies.brokers.activemq.xml.xml_tree import ConfigError
 
@@ -12,6 +13,7 @@ MAX_LENGTH = 8192
 MAX_LOOKUPS = 200
 
 _BRACE = re.compile(r"[{}]")
+_FOR_ONE_FILE = re.compile(r"([0-9]{1,9}):(.*)", re.DOTALL)
 
 
 class PlaceholderError(Exception):
@@ -89,6 +91,33 @@ def _closing_brace(text: str, start: int) -> int:
         if depth == 0:
             return brace.start()
     raise PlaceholderError("a placeholder has no closing brace")
+
+
+def values_for(count: int, properties: Sequence[str], definitions: Sequence[str]) -> list[dict[str, str]]:
+    """For each of that many files, from what was typed for --properties and --define."""
+    layers = []
+    for option, words, read in (
+        ("properties", properties, read_properties),
+        ("define", definitions, _defined),
+    ):
+        common: dict[str, str] = {}
+        own: list[dict[str, str]] = [{} for _ in range(count)]
+        for word in words:
+            if not (aimed := _FOR_ONE_FILE.fullmatch(word)):
+                common |= read(word)
+            elif 1 <= int(aimed[1]) <= count:
+                own[int(aimed[1]) - 1] |= read(aimed[2])
+            else:
+                raise SetupError(f"--{option} {aimed[1]}:... names no file: count them from 1 to {count}")
+        layers.append([common | each for each in own])
+    return [from_files | defined for from_files, defined in zip(*layers, strict=True)]
+
+
+def _defined(word: str) -> dict[str, str]:
+    name, equals, value = word.partition("=")
+    if not equals or not name.strip():
+        raise SetupError("--define takes NAME=VALUE")  # not quoted: it may be a password
+    return {name.strip(): value}
 
 
 def read_properties(file: str) -> dict[str, str]:

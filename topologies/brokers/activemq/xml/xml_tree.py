@@ -41,6 +41,9 @@ class Element:
     attributes: list[Attribute]
     children: list["Element"] = field(default_factory=list)
     text: str = ""
+    start: int = 0
+    end: int = 0
+    """Where its start tag and its end tag begin, in the text's UTF-8."""
 
     def attribute(self, name: str) -> Attribute | None:
         return next((each for each in self.attributes if each.name == name and not each.namespace), None)
@@ -63,7 +66,7 @@ def parse(file: str, text: str) -> Element:
         raise ConfigError(file, None, "is empty")
     if declaration := _DECLARATION.match(text):
         # The text is already decoded, so the encoding that it declares no longer holds.
-        text = "\n" * declaration[0].count("\n") + text[declaration.end() :]
+        text = re.sub(".", " ", declaration[0]) + text[declaration.end() :]
     return _Builder(file, text.encode("utf-8", "replace")).build()
 
 
@@ -114,12 +117,13 @@ class _Builder:
             for (name, text), line in zip(given.items(), self._attribute_lines(), strict=True)
         ]
         element = Element(*_split(tag), self._parser.CurrentLineNumber, attributes)
+        element.start = self._parser.CurrentByteIndex
         self._open[-1][0].children.append(element)
         self._open.append((element, []))
 
     def _end(self, _tag: str) -> None:
         element, pieces = self._open.pop()
-        element.text = "".join(pieces)
+        element.text, element.end = "".join(pieces), self._parser.CurrentByteIndex
 
     def _attribute_lines(self) -> list[int]:
         """Expat tells only where a tag begins, so the tag, known by now to be well-formed, is read again."""

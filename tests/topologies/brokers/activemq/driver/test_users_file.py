@@ -311,3 +311,15 @@ def test_a_file_saved_on_windows_reads_like_a_clean_one(tmp_path, encoding):
     clean = chosen(file).overrides
     file.write_text(file.read_text(), encoding, newline="\r\n")
     assert chosen(file).overrides == clean
+
+
+def test_placeholders_are_filled_as_lint_fills_them(tmp_path):
+    file = write_config(tmp_path, KAHADB.format('lockKeepAlivePeriod="${period}"'))
+    (tmp_path / "amq.properties").write_text("period = 700\n")
+    given = {"--broker-config": [str(file)], "--properties": [str(tmp_path / "amq.properties")]}
+    assert BrokerChoice(Given(given)).overrides["lockKeepAlivePeriod"] == "700"
+    assert (
+        BrokerChoice(Given(given | {"--define": ["1:period=900"]})).overrides["lockKeepAlivePeriod"] == "900"
+    )
+    with pytest.raises(SetupError, match="--define fills the placeholders of --broker-config"):
+        BrokerChoice(Given({"--define": ["period=900"]})).open()
