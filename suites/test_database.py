@@ -34,7 +34,8 @@ def test_quick_database_restarts_never_give_two_masters(cluster: Cluster, traffi
         cluster.watch(cluster.timings.lock_interval + cluster.chance.uniform(0.5, 1) * cluster.timings.scale)
         marks.append(cluster.elapsed)
 
-    if between_checks:  # two rounds within one period leave one of them untouched by a keep-alive
+    # Two rounds within one period leave one of them untouched by a keep-alive.
+    if not cluster.topology.leased and cluster.timings.keep_alive >= 30 * cluster.timings.scale:
         quickest_two = min(marks[2] - marks[0], marks[3] - marks[1])
         cluster.require(
             quickest_two < cluster.timings.keep_alive, "the restarts were too slow; try --time-scale=2"

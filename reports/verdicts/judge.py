@@ -10,6 +10,7 @@ from onemaster.reports.checks.evidence import Evidence
 from onemaster.reports.checks.promises import is_well_formed
 from onemaster.reports.history.events import Event
 from onemaster.reports.verdicts.measures import measure
+from onemaster.reports.verdicts.standstill import excuse
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 
@@ -62,6 +63,8 @@ def judge(
             doubts.append(f"{name} had nothing to examine")
     for name in sorted((claimed | guaranteed) - checks.keys()):
         doubts.append(f"this version has no check named {name}: install its plug-in, or give --plugin")
+    findings, excuses = excuse(evidence, findings)
+    doubts += excuses
     classes = evidence.classification
     return Judgement(
         findings, list(dict.fromkeys(doubts)), classes.counts(), classes.notes, measure(evidence)
