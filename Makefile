@@ -22,7 +22,7 @@ test: .venv/dev.installed
 	$(BIN)/pytest -n2 --dist=loadfile -m "not slow" $(ARGS)
 
 test-slow: .venv/dev.installed
-	$(BIN)/pytest -n3 --dist=loadfile -m slow $(ARGS)
+	$(BIN)/pytest -n2 --dist=loadfile -m slow $(ARGS)
 
 test-all: test test-slow test-docker
 

@@ -23,6 +23,9 @@ def _attempts(evidence: Evidence, promise: Promise) -> Sequence[Event]:
 def _lost_by_lag(evidence: Evidence, masters: Sequence[str], lost_at: int, margin: int) -> Doubt | None:
     """A master can lose its role only through lag that came just before, or as it fell silent."""
     own = [each.ts for each in evidence.confirmations if each.node in masters and each.ts < lost_at]
+    kills = (each for each in evidence.timed("fault") if each.extra.get("fault") == "kill")
+    if own and any(each.node in masters and own[-1] - margin < began(each) < lost_at for each in kills):
+        return None
     since = lost_at - 2 * margin
     beats = [*own[bisect_right(own, since) :], lost_at]  # a young term counts from its first receipt
     if len(beats) > _STEADY_RECEIPTS and all(
@@ -158,7 +161,12 @@ def role_reported(evidence: Evidence, promise: Promise) -> Violation | Doubt | N
     if (lag := evidence.lag_within(promise.since, promise.until)) > (promise.until - promise.since) // 2:
         return machine_stalled(lag)
     served = [each.node for each in evidence.confirmations if promise.since <= each.ts <= promise.until]
-    if served and all((node in promise.nodes) is expected for node in served[len(served) // 2 :]):
+    contested = len({each.node for each in evidence.confirmations if each.ts <= promise.until}) > 1
+    if (
+        contested
+        and served
+        and all((node in promise.nodes) is expected for node in served[len(served) // 2 :])
+    ):
         return Doubt(f"the role changed hands while {promise.who} was asked for its Slave attribute")
     behaviour = "served no one" if expected else "confirmed requests"
     said = f"reported Slave={str(not expected).lower()}" if reports else "reported no Slave attribute"

@@ -184,6 +184,13 @@ def test_short_stalls_do_not_excuse_a_master_that_was_confirming_until_it_resign
     assert verdict(keeps_role, promise, STILL_SERVES, DROPPED, *receipts, *stutter(10, 20, 0.9)) == "fail"
 
 
+@pytest.mark.parametrize(("fault", "expected"), [("kill", "fail"), ("clock step", "doubt")])
+def test_overload_did_not_depose_a_master_that_was_killed(fault, expected):
+    promise = expect("keeps_role", ["A"], 10, 20, ordeal_end=18, margin=1_500_000)
+    events = [sent("last", "A", 12, 12.1), event(12.3, "fault", node="A", fault=fault, began=12.2)]
+    assert verdict(keeps_role, promise, *events, sent("m", "B", 14.9, 15), *stutter(10, 20, 0.9)) == expected
+
+
 def test_a_master_that_fell_silent_in_a_stall_is_not_blamed_for_a_slow_heirs_arrival():
     promise = expect("keeps_role", ["A"], 10, 20, ordeal_end=18, margin=1_500_000)
     events = [sent("last", "A", 11, 11.1), sent("m", "B", 17, 17.1)]
@@ -208,9 +215,10 @@ def test_a_node_may_serve_in_place_of_a_master_that_overload_deposed(check, even
     assert verdict(check, promise, *served, *events) == expected
 
 
-@pytest.mark.parametrize(("serving", "expected"), [("A", "fail"), ("B", "doubt")])
+@pytest.mark.parametrize(("serving", "expected"), [("AA", "fail"), ("AB", "doubt"), ("BB", "fail")])
 def test_a_slave_that_has_become_master_may_say_so(serving, expected):
-    events = [event(14, "role", node="B", began=13.9, slave=False), sent("m", serving, 13, 13.1)]
+    receipts = [sent("before", serving[0], 8, 8.1), sent("m", serving[1], 13, 13.1)]
+    events = [event(14, "role", node="B", began=13.9, slave=False), *receipts]
     assert verdict(role_reported, expect("role_reported", ["B"], 10, 15, slave=True), *events) == expected
 
 
