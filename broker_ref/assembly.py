@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from onemaster.broker_ref.core.recovery import Inheritance, inherit
 from onemaster.broker_ref.core.session import Session
@@ -12,6 +13,7 @@ from onemaster.broker_ref.stores.contract import Store
 from onemaster.broker_ref.term import Term
 
 EndTerm = Callable[[Exception], None]
+Part = TypeVar("Part")
 
 
 class Assembly:
@@ -52,12 +54,12 @@ class Assembly:
     def lease_locker(self) -> Locker:
         from onemaster.broker_ref.lockers.lease import LeaseLocker
 
-        return LeaseLocker(self.settings)
+        return self.on_engine(LeaseLocker)(self.settings)
 
     def row_locker(self) -> Locker:
         from onemaster.broker_ref.lockers.row import RowLocker
 
-        return RowLocker(self.settings)
+        return self.on_engine(RowLocker)(self.settings)
 
     def file_locker(self) -> Locker:
         from onemaster.broker_ref.lockers.file import FileLocker
@@ -67,7 +69,15 @@ class Assembly:
     def mysql_store(self, epoch: int) -> Store:
         from onemaster.broker_ref.stores.mysql import MySqlStore
 
-        return MySqlStore(self.settings, epoch)
+        return self.on_engine(MySqlStore)(self.settings, epoch)
+
+    def on_engine(self, part: type[Part]) -> type[Part]:
+        """A locker or a store that was written for MySQL, as it runs on the database of `dataSource`."""
+        if not (self.settings.data_source and self.settings.data_source.engine == "postgresql"):
+            return part
+        from onemaster.broker_ref.postgresql.porting import ported
+
+        return ported(part)
 
     def journal(self, directory: Path, locked_segment: int | None = None) -> Store:
         from onemaster.broker_ref.stores.journal import Journal

@@ -14,6 +14,7 @@ from onemaster.core.text import read_toml
 
 _MIB = 1024 * 1024
 _MAX_NUMBER = 2**31 - 1
+_DATABASE_PORTS = {"mysql": 3306, "postgresql": 5432}
 
 
 class Address(NamedTuple):
@@ -30,6 +31,7 @@ class DataSource:
     user: str
     password: str = field(repr=False)
     schema: str
+    engine: str = "mysql"
 
 
 @dataclass(frozen=True)
@@ -152,11 +154,15 @@ def _address(scheme: str) -> Callable[[object], Address]:
 
 
 def _data_source(value: object) -> DataSource:
-    form = "mysql://USER:PASSWORD@HOST:PORT/SCHEMA"
-    url, address = _split_url(value, form, default_port=3306)
+    engine = _text(value).strip().partition(":")[0].lower()
+    if engine not in _DATABASE_PORTS:
+        raise ValueError("must look like mysql://USER:PASSWORD@HOST:PORT/SCHEMA, or begin postgresql://")
+    form = f"{engine}://USER:PASSWORD@HOST:PORT/SCHEMA"
+    url, address = _split_url(value, form, _DATABASE_PORTS[engine])
     if not url.username or not url.path.strip("/"):
         raise ValueError(f"must look like {form}")
-    return DataSource(address, unquote(url.username), unquote(url.password or ""), unquote(url.path[1:]))
+    user, password, schema = map(unquote, (url.username, url.password or "", url.path[1:]))
+    return DataSource(address, user, password, schema, engine)
 
 
 class _Setting(NamedTuple):

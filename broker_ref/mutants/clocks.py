@@ -7,7 +7,6 @@ from onemaster.broker_ref.errors import LockLost
 from onemaster.broker_ref.lockers.contract import Busy, Grant, Locker
 from onemaster.broker_ref.lockers.lease import LeaseLocker
 from onemaster.broker_ref.stores.contract import Store, StoreClock, StoreWrapper
-from onemaster.broker_ref.stores.database import NOW
 from onemaster.broker_ref.term import Term
 
 
@@ -37,7 +36,7 @@ class _CorrectedLease(LeaseLocker):
 
     def try_acquire(self) -> Grant | Busy:
         if self._correction is None:
-            self._correction = self.database.row(f"SELECT {NOW}")[0] - round(time.time() * 1000)
+            self._correction = self.database.row(f"SELECT {super().now()}")[0] - round(time.time() * 1000)
         return super().try_acquire()
 
     def now(self) -> str:
@@ -48,7 +47,7 @@ class ComparesClocksOnce(Assembly):
     """Times the lease by its own clock, corrected by the difference from the database's at its start."""
 
     def lease_locker(self) -> Locker:
-        return _CorrectedLease(self.settings)
+        return self.on_engine(_CorrectedLease)(self.settings)
 
 
 class _WallClock(StoreClock):

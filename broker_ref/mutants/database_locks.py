@@ -71,10 +71,10 @@ class UnfencedRowLock(Assembly):
     """Writes through a database restart, and learns that the lock is gone only at the next keep-alive."""
 
     def row_locker(self) -> Locker:
-        return _UnwatchedRowLock(self.settings)
+        return self.on_engine(_UnwatchedRowLock)(self.settings)
 
     def mysql_store(self, epoch: int) -> Store:
-        return _ReconnectingStore(self.settings, epoch)
+        return self.on_engine(_ReconnectingStore)(self.settings, epoch)
 
 
 class _LeaseWithoutDeadline(LeaseLocker):
@@ -96,10 +96,10 @@ class UnfencedLease(Assembly):
     term_type = _GracefulTerm
 
     def lease_locker(self) -> Locker:
-        return _LeaseWithoutDeadline(self.settings)
+        return self.on_engine(_LeaseWithoutDeadline)(self.settings)
 
     def mysql_store(self, epoch: int) -> Store:
-        return _UnfencedStore(self.settings, epoch)
+        return self.on_engine(_UnfencedStore)(self.settings, epoch)
 
 
 class _LocalClockLease(LeaseLocker):
@@ -111,7 +111,7 @@ class LeaseOnLocalClock(Assembly):
     """Writes and compares the lease's expiry by the node's own wall clock."""
 
     def lease_locker(self) -> Locker:
-        return _LocalClockLease(self.settings)
+        return self.on_engine(_LocalClockLease)(self.settings)
 
 
 class _NamedLease(_LeaseWithoutDeadline):
@@ -127,7 +127,7 @@ class RenewsByName(Assembly):
     """Knows the lease's holder only by name, so a deposed master renews its namesake's lease."""
 
     def lease_locker(self) -> Locker:
-        return _NamedLease(self.settings)
+        return self.on_engine(_NamedLease)(self.settings)
 
     def mysql_store(self, epoch: int) -> Store:
-        return _UnfencedStore(self.settings, epoch)
+        return self.on_engine(_UnfencedStore)(self.settings, epoch)

@@ -29,7 +29,7 @@ class FreesItsSuccessorsLease(Assembly):
     """As it stops, clears the lease if it has ever held it, whoever holds it now."""
 
     def lease_locker(self) -> Locker:
-        return _CarelessLease(self.settings)
+        return self.on_engine(_CarelessLease)(self.settings)
 
 
 class _TidyNode(Node):

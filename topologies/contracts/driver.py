@@ -65,6 +65,10 @@ class Driver(ABC):
         """Why the requirement does not apply to this broker."""
         return None
 
+    def use_database(self, name: str) -> None:
+        """Which of its `databases` the run has, for a broker that needs a library for it."""
+        return
+
     def prepare(self, topology: Topology, say: Callable[[str], None]) -> None:
         """Install what the broker needs, once, before any scenario."""
         return

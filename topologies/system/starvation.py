@@ -2,11 +2,12 @@
 
 import os
 from contextlib import suppress
+from pathlib import Path
 
 
 class Starvation:
     def __init__(self, pid: int) -> None:
-        self._tasks = f"/proc/{pid}/task"
+        self._pid = pid
         self._by_thread: dict[str, int] = {}
         self._nanoseconds = 0
 
@@ -20,10 +21,23 @@ class Starvation:
     def _read(self) -> dict[str, int]:
         waits = {}
         with suppress(OSError):  # the process has ended
-            for thread in os.listdir(self._tasks):
-                with (
-                    suppress(OSError, IndexError),
-                    open(f"{self._tasks}/{thread}/schedstat", "rb", 0) as file,
-                ):
+            for thread in self._threads():
+                with suppress(OSError, IndexError), open(f"{thread}/schedstat", "rb", 0) as file:
                     waits[thread] = int(file.read(80).split()[1])
         return waits
+
+    def _threads(self) -> list[str]:
+        tasks = f"/proc/{self._pid}/task"
+        return [f"{tasks}/{thread}" for thread in os.listdir(tasks)]
+
+
+class FamilyStarvation(Starvation):
+    """Of a server that has child processes where others have threads."""
+
+    def _threads(self) -> list[str]:
+        return [f"/proc/{pid}" for pid in (self._pid, *children_of(self._pid))]
+
+
+def children_of(pid: int) -> list[int]:
+    """Those of its first thread."""
+    return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))

@@ -45,6 +45,7 @@ _STATUS_SECONDS = 1.0
 
 class ReferenceDriver(Driver):
     name = "reference"
+    databases: Sequence[str] = ("mysql", "postgresql")
     expectations: Path | None = Path(__file__).with_name("expectations.toml")
 
     def __init__(self, mutant: str | None = None) -> None:

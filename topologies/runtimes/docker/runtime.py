@@ -11,6 +11,7 @@ from onemaster.topologies.contracts.features import Trait
 from onemaster.topologies.contracts.layout import Layout, Volume
 from onemaster.topologies.contracts.runtime import Deployment
 from onemaster.topologies.contracts.topology import Topology
+from onemaster.topologies.databases import DATABASES
 from onemaster.topologies.runtimes.docker.cluster.deployment import ContainerDeployment
 from onemaster.topologies.runtimes.docker.engine.connection import why_no_engine
 from onemaster.topologies.runtimes.docker.engine.network import Network
@@ -34,6 +35,9 @@ class DockerRuntime:
             return no_engine
         if topology.has(Trait.NFS):
             return why_no_nfs(layout)
+        database = DATABASES[layout.database]
+        if topology.has(Trait.DATABASE) and not (database.packages or database.image_steps):
+            return f"has no container for {database.title}: give --runtime=local"
         if layout.volume is Volume.PLAIN:
             return None
         if os.geteuid():

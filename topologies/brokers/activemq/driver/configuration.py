@@ -1,10 +1,10 @@
 """Writes one node's activemq.xml."""
 
 import math
-from collections.abc import Iterable, Mapping
-from urllib.parse import urlencode
+from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from onemaster.topologies.brokers.activemq.driver.dialects import DIALECTS
 from onemaster.topologies.brokers.activemq.driver.installation import Installation
 from onemaster.topologies.brokers.activemq.driver.pair import join_pair
 from onemaster.topologies.brokers.activemq.driver.settings import (
@@ -50,11 +50,9 @@ class Configuration:
         )
         beans.extend(first_beans)
         if login := self._plan.database:
-            beans.append(self._data_source("store", login, {}))
+            beans.append(self._data_source("store", login, None))
             if self._plan.topology.has(Trait.ROW_LOCK):
-                # A slave's wait for the row must end before its socket gives up, or it leaves waiters behind.
-                session = {"wait_timeout": session_seconds(self._settings), "innodb_lock_wait_timeout": 1}
-                beans.append(self._data_source("lock", login, session))
+                beans.append(self._data_source("lock", login, session_seconds(self._settings)))
         beans.append(self._broker())
         indent(beans)
         return tostring(beans, "unicode") + "\n"
@@ -96,23 +94,19 @@ class Configuration:
         else:
             sources = {"dataSource": "#store"} | ({} if topology.leased else {"lockDataSource": "#lock"})
             adapter = Element("jdbcPersistenceAdapter", {**sources, **self._of(Owner.ADAPTER)})
-            # ActiveMQ does not know MariaDB's driver, and would store no body above 64 KiB.
-            SubElement(SubElement(adapter, "adapter"), "mysql-jdbc-adapter")
+            SubElement(SubElement(adapter, "adapter"), DIALECTS[self._installation.database].adapter_element)
             locker = "lease-database-locker" if topology.leased else "database-locker"
         SubElement(SubElement(adapter, "locker"), locker, self._of(Owner.LOCKER))
         return adapter
 
-    def _data_source(self, name: str, login: DatabaseLogin, session: Mapping[str, int]) -> Element:
+    def _data_source(self, name: str, login: DatabaseLogin, idle_seconds: int | None) -> Element:
         jdbc = self._installation.database_jars
         assert jdbc
-        timeout = self._settings[SOCKET_TIMEOUT]
-        options = {"useSSL": "false", "allowPublicKeyRetrieval": "true"}
-        options |= {"connectTimeout": timeout, SOCKET_TIMEOUT: timeout}
-        if session:
-            options["sessionVariables"] = ",".join(f"{key}={value}" for key, value in session.items())
+        dialect = DIALECTS[self._installation.database]
+        options = dialect.url_options(int(self._settings[SOCKET_TIMEOUT]), idle_seconds)
         properties = {
             "driverClassName": jdbc.driver_class,
-            "url": f"jdbc:{jdbc.scheme}://{login.address}/{login.schema}?{urlencode(options, safe='=,')}",
+            "url": f"jdbc:{jdbc.scheme}://{login.address}/{login.schema}?{options}",
             "username": login.user,
             "password": login.password,
             "maxTotal" if "dbcp2" in jdbc.pool_class else "maxActive": _POOL_SIZE,

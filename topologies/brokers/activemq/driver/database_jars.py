@@ -1,33 +1,36 @@
 """The JDBC driver and the connection pool, which not every ActiveMQ brings."""
 
 import itertools
-import os
 import re
-import shutil
-import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from onemaster.core.errors import SetupError
-from onemaster.topologies.system import java, user_cache
+from onemaster.topologies.system import maven, user_cache
 
 _SYSTEM = Path("/usr/share/java")
-_MAVEN = ("maven", "3.9.16")
-_PINS = (
-    "org.mariadb.jdbc:mariadb-java-client:3.5.8",
+_DRIVER_PINS = {
+    "mysql": "org.mariadb.jdbc:mariadb-java-client:3.5.8",
+    "postgresql": "org.postgresql:postgresql:42.7.15",
+}
+_DEBIAN = {"mysql": "libmariadb-java", "postgresql": "libpostgresql-jdbc-java"}
+_POOL_PINS = (
     "org.apache.commons:commons-dbcp2:2.14.0",
     "org.apache.commons:commons-pool2:2.13.1",
     "commons-logging:commons-logging:1.3.5",
 )
-_ENTRY = "jdbc-" + "-".join(pin.rpartition(":")[2] for pin in _PINS)
 
 Parts = tuple[str, ...]
 """Patterns for the names of jars that work only together."""
 
-_DRIVERS: dict[Parts, tuple[str, str]] = {
-    ("mysql-connector-j(?:ava)?",): ("mysql", "com.mysql.cj.jdbc.Driver"),
-    ("mariadb-java-client",): ("mariadb", "org.mariadb.jdbc.Driver"),
+DRIVERS: dict[str, dict[Parts, tuple[str, str]]] = {
+    "mysql": {
+        ("mysql-connector-j(?:ava)?",): ("mysql", "com.mysql.cj.jdbc.Driver"),
+        ("mariadb-java-client",): ("mariadb", "org.mariadb.jdbc.Driver"),
+    },
+    "postgresql": {("postgresql",): ("postgresql", "org.postgresql.Driver")},
 }
 _POOLS: dict[Parts, str] = {
     ("commons-dbcp2", "commons-pool2"): "org.apache.commons.dbcp2.BasicDataSource",
@@ -44,14 +47,15 @@ class DatabaseJars:
     pool_class: str
 
 
-def find_database_jars(own: Mapping[str, Path]) -> DatabaseJars | None:
+def find_database_jars(own: Mapping[str, Path], database: str) -> DatabaseJars | None:
     """The broker's own if it has them, or else the system's, or else the cache's."""
-    folders = filter(None, (_SYSTEM, user_cache.find_entry(_ENTRY)))
+    folders = filter(None, (_SYSTEM, user_cache.find_entry(_entry(database))))
     sources = [own, *({jar.name: jar.resolve() for jar in sorted(each.glob("*.jar"))} for each in folders)]
-    driver, pool, logging = (_first_whole(sources, each) for each in (_DRIVERS, _POOLS, _LOGGING))
+    drivers = DRIVERS[database]
+    driver, pool, logging = (_first_whole(sources, each) for each in (drivers, _POOLS, _LOGGING))
     if not (driver and pool and logging):
         return None
-    return DatabaseJars((*driver[1], *pool[1], *logging[1]), *_DRIVERS[driver[0]], _POOLS[pool[0]])
+    return DatabaseJars((*driver[1], *pool[1], *logging[1]), *drivers[driver[0]], _POOLS[pool[0]])
 
 
 def _first_whole(
@@ -70,30 +74,18 @@ def _named(source: Mapping[str, Path], part: str) -> Path | None:
     return next((jar for each, jar in source.items() if name.fullmatch(each) and jar.exists()), None)
 
 
-def install_database_jars() -> None:
-    user_cache.ensure_entry(_ENTRY, _download)
+def install_database_jars(database: str) -> None:
+    try:
+        user_cache.ensure_entry(_entry(database), partial(maven.fetch, _pins(database)))
+    except SetupError as error:
+        raise SetupError(
+            f"{error}\nCheck the network, or apt-get install {_DEBIAN[database]} libcommons-dbcp2-java."
+        ) from None
 
 
-def _download(folder: Path) -> None:
-    maven = shutil.which("mvn") or user_cache.ensure_package(*_MAVEN) / "bin/mvn"
-    for pin in _PINS:
-        done = subprocess.run(
-            [
-                maven,
-                "--batch-mode",
-                "--quiet",
-                "dependency:copy",
-                f"-Dartifact={pin}",
-                f"-DoutputDirectory={folder}",
-            ],
-            cwd=folder,
-            env={**os.environ, "JAVA_HOME": str(java.ensure_java())},
-            capture_output=True,
-            text=True,
-        )
-        if done.returncode:
-            cause = (done.stdout + done.stderr).strip().partition("\n")[0]
-            raise SetupError(
-                f"Maven cannot fetch {pin}: {cause}\n"
-                "Check the network, or apt-get install libmariadb-java libcommons-dbcp2-java."
-            )
+def _pins(database: str) -> tuple[str, ...]:
+    return _DRIVER_PINS[database], *_POOL_PINS
+
+
+def _entry(database: str) -> str:
+    return "jdbc-" + "-".join(pin.rpartition(":")[2] for pin in _pins(database))

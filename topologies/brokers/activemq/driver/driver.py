@@ -9,7 +9,7 @@ from onemaster.topologies.brokers.activemq.driver import settings as known
 from onemaster.topologies.brokers.activemq.driver.advice import advise
 from onemaster.topologies.brokers.activemq.driver.class_archive import ClassArchive
 from onemaster.topologies.brokers.activemq.driver.configuration import Configuration, session_seconds
-from onemaster.topologies.brokers.activemq.driver.database_jars import install_database_jars
+from onemaster.topologies.brokers.activemq.driver.database_jars import DRIVERS, install_database_jars
 from onemaster.topologies.brokers.activemq.driver.installation import Installation
 from onemaster.topologies.brokers.activemq.driver.jmx import Jmx, agent_flags
 from onemaster.topologies.brokers.activemq.driver.jvm import Jvm
@@ -36,6 +36,7 @@ _WON_THE_DATABASE = re.compile(r"Becoming the master on|becoming master with lea
 
 class ActiveMqDriver(Driver):
     name = "activemq"
+    databases = tuple(DRIVERS)
     has_network_connectors = True
     expectations: Path | None = Path(__file__).with_name("expectations.toml")
 
@@ -55,13 +56,16 @@ class ActiveMqDriver(Driver):
             return f"needs the lockers and handlers of ActiveMQ 5.11 or later, and this is {self.version}"
         return None
 
+    def use_database(self, name: str) -> None:
+        self._installation = Installation(self._installation.home, name)
+
     def prepare(self, topology: Topology, say: Callable[[str], None]) -> None:
         if not java.find_java():
             say("installing Java into the user's cache, once")
             java.ensure_java()
         if topology.has(Trait.DATABASE) and not self._installation.database_jars:
             say("installing a JDBC driver and a connection pool into the user's cache, once")
-            install_database_jars()
+            install_database_jars(self._installation.database)
         settings = self.default_settings(SHARED_FILE, 1)
         ClassArchive(self._installation, self._java).ensure(lambda plan: self._launch(plan, settings))
 

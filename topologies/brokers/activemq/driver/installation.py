@@ -21,8 +21,9 @@ _MAIN_CLASS_FILE = "org/apache/activemq/console/Main.class"
 
 
 class Installation:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, database: str = "mysql") -> None:
         self.home = home
+        self.database = database
         self._database_jars: DatabaseJars | None = None
 
     @cached_property
@@ -45,7 +46,7 @@ class Installation:
     @property
     def database_jars(self) -> DatabaseJars | None:
         """Kept once found. Until then they are sought each time, since they may yet be installed."""
-        self._database_jars = self._database_jars or find_database_jars(self.own_jars)
+        self._database_jars = self._database_jars or find_database_jars(self.own_jars, self.database)
         return self._database_jars
 
     @property

@@ -1,0 +1,1 @@
+"""The database store and lockers on PostgreSQL: each is MySQL's, with the statements that differ."""
