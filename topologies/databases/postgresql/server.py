@@ -59,7 +59,6 @@ class PostgreSql(Database):
         super().__init__(place, password, number)
         self._data = place.folder / "data"
         self._databases: list[str] = []
-        self._pid = 0
         self._starvation: FamilyStarvation | None = None
 
     @classmethod
@@ -86,15 +85,16 @@ class PostgreSql(Database):
 
     def start(self) -> None:
         super().start()
-        lines = (self._data / "postmaster.pid").read_text().splitlines()
-        if (pid := int(lines[0])) != self._pid:
-            self._pid, self._starvation = pid, FamilyStarvation(pid)
-            # A killed server would leave its System V segment for good. Marked, it goes with its last user.
-            ctypes.CDLL(None).shmctl(int(lines[6].split()[1]), _IPC_RMID, None)
+        pid, segment = self._pid_and_segment()
+        self._starvation = self._starvation or FamilyStarvation(pid)
+        # A killed server would leave its System V segment for good. Marked, it goes with its last user.
+        ctypes.CDLL(None).shmctl(segment, _IPC_RMID, None)
 
     def stop(self, *, killed: bool = False) -> None:
         if killed and self._process and self._process.running:
-            self._kill_children()
+            self._process.terminate(signal.SIGSTOP)  # or it would start new children
+            _kill_children(self._pid_and_segment()[0])
+        self._starvation = None
         super().stop(killed=killed)
 
     def answers(self) -> bool:
@@ -140,19 +140,22 @@ class PostgreSql(Database):
     def starved_seconds(self) -> float:
         return self._starvation.seconds() if self._starvation else 0.0
 
-    def _kill_children(self) -> None:
-        """Each session is a process, which would go on serving for a moment after its parent's death."""
-        os.kill(self._pid, signal.SIGSTOP)  # or it would start new ones
-        killed: set[int] = set()
-
-        def all_dead() -> bool:
-            for child in set(children_of(self._pid)) - killed:
-                killed.add(child)
-                with suppress(ProcessLookupError):
-                    os.kill(child, signal.SIGKILL)
-            return all(start_time(child) in (DEAD, None) for child in children_of(self._pid))
-
-        wait_for("the database's sessions to die", all_dead, PATIENCE_SECONDS, every=0.005)
+    def _pid_and_segment(self) -> tuple[int, int]:
+        lines = (self._data / "postmaster.pid").read_text().splitlines()
+        return int(lines[0]), int(lines[6].split()[1])
 
     def _query(self, statement: str) -> list[list[Any]]:
         return query(DatabaseLogin(self.address, install.USER, self.password, "postgres"), statement)
+
+
+def _kill_children(parent: int) -> None:
+    """Each session is a process, which would go on serving for a moment after its parent's death."""
+
+    def all_dead() -> bool:
+        living = [child for child in children_of(parent) if start_time(child) not in (DEAD, None)]
+        for child in living:
+            with suppress(ProcessLookupError):
+                os.kill(child, signal.SIGKILL)
+        return not living
+
+    wait_for("the database's sessions to die", all_dead, PATIENCE_SECONDS, every=0.005)
