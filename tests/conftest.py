@@ -4,11 +4,13 @@ import pytest
 
 from onemaster.cli.main import main
 from onemaster.topologies.databases.mysql.server import MySql
+from onemaster.topologies.databases.postgresql.server import PostgreSql
 from onemaster.topologies.runtimes.local.runtime import LocalPlace
 
 NEEDS = {"cluster", "database", "activemq", "spark", "browser", "fuse", "tools", "registry", "docker"}
 IMPLIED = {
     "mysql_url": "database",
+    "postgresql_url": "database",
     "activemq": "activemq",
     "spark": "spark",
     "audit": "spark",
@@ -20,12 +22,21 @@ IMPLIED = {
 @pytest.fixture(scope="session")
 def mysql_url():
     """Call it for the URL of a new, empty schema on a real server."""
-    server = MySql(LocalPlace("mysql"))
+    yield from _urls(MySql)
+
+
+@pytest.fixture(scope="session")
+def postgresql_url():
+    yield from _urls(PostgreSql)
+
+
+def _urls(kind):
+    server = kind(LocalPlace(kind.name))
     server.start()
 
     def new_url():
         login = server.new_login()
-        return f"mysql://{login.user}:{login.password}@{login.address}/{login.schema}"
+        return f"{login.kind}://{login.user}:{login.password}@{login.address}/{login.schema}"
 
     yield new_url
     server.place.close()

@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from onemaster.broker_ref.assembly import Assembly
+from onemaster.broker_ref.postgresql.database import PostgresDatabase
 from onemaster.broker_ref.settings import parse_settings
 from onemaster.broker_ref.stores.contract import READ_BYTES, SCHEDULE, Put, Remove
 from onemaster.broker_ref.stores.database import Database
 from onemaster.broker_ref.stores.journal import Journal
-from onemaster.broker_ref.stores.mysql import MySqlStore
 from onemaster.broker_ref.stores.scheduler import SeparateScheduler
 from onemaster.broker_ref.stores.schema import ensure_schema
 from support.broker_stores import apply_to, recovered_entries, repeatable
@@ -23,10 +24,17 @@ publications = st.tuples(payloads, st.lists(st.sampled_from(MAILBOXES), min_size
 writes = st.tuples(st.lists(publications, max_size=3), st.lists(st.integers(0, 30), max_size=6))
 
 
-@pytest.fixture(params=["journal", "journal with a scheduler directory", "mysql"])
+@pytest.fixture(
+    params=[
+        "journal",
+        "journal with a scheduler directory",
+        "mysql",
+        pytest.param("postgresql", marks=pytest.mark.database),
+    ]
+)
 def empty_store(request, tmp_path_factory):
     """Call it for a function that opens one new store, again and again."""
-    if request.param != "mysql":
+    if request.param.startswith("journal"):
 
         def in_new_folder():
             folder = tmp_path_factory.mktemp("store")
@@ -36,13 +44,13 @@ def empty_store(request, tmp_path_factory):
 
         yield in_new_folder
         return
-    settings = parse_settings({"dataSource": request.getfixturevalue("mysql_url")()})
-    database = Database(settings, timeout=30)
+    settings = parse_settings({"dataSource": request.getfixturevalue(f"{request.param}_url")()})
+    database = (Database if request.param == "mysql" else PostgresDatabase)(settings, timeout=30)
     ensure_schema(database)
 
     def in_emptied_schema():
         database.execute("DELETE FROM onemaster_entries")
-        return lambda: MySqlStore(settings, epoch=0)
+        return lambda: Assembly(settings).mysql_store(epoch=0)
 
     yield in_emptied_schema
     database.close()

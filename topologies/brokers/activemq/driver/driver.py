@@ -57,7 +57,7 @@ class ActiveMqDriver(Driver):
         return None
 
     def use_database(self, name: str) -> None:
-        self._installation = Installation(self._installation.home, name)
+        self._installation.database = name
 
     def prepare(self, topology: Topology, say: Callable[[str], None]) -> None:
         if not java.find_java():

@@ -21,9 +21,9 @@ _MAIN_CLASS_FILE = "org/apache/activemq/console/Main.class"
 
 
 class Installation:
-    def __init__(self, home: Path, database: str = "mysql") -> None:
+    def __init__(self, home: Path) -> None:
         self.home = home
-        self.database = database
+        self.database = "mysql"
         self._database_jars: DatabaseJars | None = None
 
     @cached_property

@@ -5,13 +5,14 @@ from contextlib import suppress
 
 from onemaster.topologies.brokers.activemq.driver.configuration import session_seconds
 from onemaster.topologies.brokers.activemq.driver.settings import SESSION_TIMEOUT, SOCKET_TIMEOUT
-from onemaster.topologies.brokers.activemq.xml.engines import MARIADB
+from onemaster.topologies.brokers.activemq.xml.engines import MARIADB, MYSQL, POSTGRESQL
 from onemaster.topologies.brokers.activemq.xml.model import BrokerConfig, Database
 from onemaster.topologies.contracts.features import Trait
 from onemaster.topologies.contracts.topology import Settings, Topology
 
 LONGEST_WAIT = 120_000
 """In milliseconds. Scenarios wait for time-outs to end."""
+_SUITES_OWN = {MYSQL: "mysql", MARIADB: "mysql", POSTGRESQL: "postgresql"}
 
 
 def carry_over(
@@ -36,9 +37,15 @@ def carry_over(
     return settings, remarks
 
 
+def suites_database(config: BrokerConfig) -> str | None:
+    """The choice of --database that the file's engine is, if it is one."""
+    database = config.store.value.database
+    return _SUITES_OWN.get(database.engine) if database else None
+
+
 def _shortened_session(seconds: int) -> str:
     return (
-        f"replaced: the database ends the row lock's session after {seconds} s of silence (wait_timeout). "
+        f"replaced: the database ends the row lock's session after {seconds} s of silence. "
         "By default MySQL waits 8 hours and PostgreSQL for ever, so a takeover from a paused or cut-off "
         f"master says nothing of your database. If it has a limit, give --broker-set={SESSION_TIMEOUT}=MS"
     )
@@ -57,9 +64,10 @@ def _socket_timeout(database: Database) -> tuple[str, str]:
 
 def _replacements(of_the_store: Database, of_the_lock: Database) -> Iterator[str]:
     engine = of_the_store.engine
+    server = "PostgreSQL" if engine is POSTGRESQL else "MySQL or MariaDB"
     yield (
-        f"replaced: {engine.name}, its driver and its pool, with the suite's MySQL or MariaDB, "
-        "whose tables are made beforehand, and a pool that does not test its connections"
+        f"replaced: {engine.name}, its driver and its pool, with the suite's {server} (unless --database "
+        "names another), whose tables are made beforehand, and a pool that does not test its connections"
     )
     if engine is MARIADB:
         yield "assumed: <mysql-jdbc-adapter/>, without which MariaDB's driver stores no body above 64 KiB"

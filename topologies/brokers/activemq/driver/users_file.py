@@ -9,7 +9,7 @@ from onemaster.core.text import read_text
 from onemaster.topologies.brokers.activemq.driver import settings as known
 from onemaster.topologies.brokers.activemq.driver import users_places
 from onemaster.topologies.brokers.activemq.driver.settings import KNOBS, NODE, Owner
-from onemaster.topologies.brokers.activemq.driver.users_database import carry_over
+from onemaster.topologies.brokers.activemq.driver.users_database import carry_over, suites_database
 from onemaster.topologies.brokers.activemq.lint.findings import LintFinding, Severity
 from onemaster.topologies.brokers.activemq.lint.linter import lint
 from onemaster.topologies.brokers.activemq.lint.patch import Source, patch
@@ -98,6 +98,7 @@ def import_files(files: Sequence[str], overridden: Settings, values: Sequence[Se
         (first.topology, *alike),
         settings,
         (f"{' and '.join(files)}: {first.topology.name}", f"took {taken}", *caveats),
+        database=suites_database(first.config),
         files=tuple(files),
         caveats=caveats,
         diff=diff,

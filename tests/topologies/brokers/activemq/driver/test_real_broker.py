@@ -42,6 +42,16 @@ def test_an_unsafe_setting_gives_two_masters_and_is_named(tmp_path, options, nam
     assert named in (run.folder / "report.html").read_text()
 
 
+@pytest.mark.database
+def test_a_restart_of_postgresql_gives_the_row_lock_two_masters(tmp_path):
+    options = (
+        "--topology=db-lock --requirement=DB-1 --database=postgresql --broker-set=lockKeepAlivePeriod=30000"
+    )
+    run = run_pytest(SUITES, tmp_path, "--broker=activemq", *options.split(), "-n0")
+    assert "single_master" in checks(run.scenario()), run.output
+    assert "PostgreSQL" in next(run.folder.rglob("database.log")).read_text()
+
+
 @pytest.mark.exhaustive
 def test_a_paused_master_confirms_after_its_lease(tmp_path):
     run = run_pytest(SUITES, tmp_path, "--broker=activemq", "--topology=lease-db", "--requirement=LEASE-2")
