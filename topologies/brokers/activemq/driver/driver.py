@@ -57,7 +57,7 @@ class ActiveMqDriver(Driver):
         return None
 
     def use_database(self, name: str) -> None:
-        self._installation.database = name
+        self._installation.use_database(name)
 
     def prepare(self, topology: Topology, say: Callable[[str], None]) -> None:
         if not java.find_java():

@@ -49,6 +49,9 @@ class Installation:
         self._database_jars = self._database_jars or find_database_jars(self.own_jars, self.database)
         return self._database_jars
 
+    def use_database(self, name: str) -> None:
+        self.database, self._database_jars = name, None
+
     @property
     def logs_by_log4j2(self) -> bool:
         return any(self._jars_named("log4j-core"))
