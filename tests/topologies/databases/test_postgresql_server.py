@@ -7,6 +7,7 @@ import pytest
 from onemaster.core.waiting import wait_for
 from onemaster.topologies.system.processes import DEAD, start_time
 from onemaster.topologies.system.starvation import children_of
+from support.suite_runs import SUITES, run_pytest
 
 pytestmark = pytest.mark.database
 
@@ -35,3 +36,11 @@ def test_nothing_of_a_server_outlives_a_killed_harness():
 
     assert len(family) > 1
     wait_for("it all to go", lambda: not left(), 60, left)
+
+
+def test_the_lease_survives_a_failover_to_the_replica(tmp_path):
+    run = run_pytest(
+        SUITES, tmp_path, "--database=postgresql", "--requirement=LEASE-6", "--time-scale=2", "-n0"
+    )
+    assert (run.scenario()["verdict"], run.results["database"]) == ("pass", "postgresql"), run.output
+    assert "selected new timeline" in next(run.folder.rglob("replica.log")).read_text()
