@@ -45,7 +45,7 @@ def suites_database(config: BrokerConfig) -> str | None:
 
 def _shortened_session(seconds: int) -> str:
     return (
-        f"replaced: the database ends the row lock's session after {seconds} s of silence. "
+        f"replaced: the database ends the row lock's session after {seconds} s of silence (wait_timeout). "
         "By default MySQL waits 8 hours and PostgreSQL for ever, so a takeover from a paused or cut-off "
         f"master says nothing of your database. If it has a limit, give --broker-set={SESSION_TIMEOUT}=MS"
     )

@@ -323,3 +323,12 @@ def test_placeholders_are_filled_as_lint_fills_them(tmp_path):
     )
     with pytest.raises(SetupError, match="--define fills the placeholders of --broker-config"):
         BrokerChoice(Given({"--define": ["period=900"]})).open()
+
+
+@pytest.mark.parametrize(
+    ("scheme", "database"), [("postgresql", "postgresql"), ("mariadb", "mysql"), ("sqlserver", None)]
+)
+def test_the_database_is_the_files_engine_if_the_suite_has_it(tmp_path, scheme, database):
+    source = DATA_SOURCE.format(f"jdbc:{scheme}://db.example/amq")
+    file = write_config(tmp_path, '<jdbcPersistenceAdapter dataSource="#db"/>', beside=source)
+    assert chosen(file).imported.database == database
