@@ -101,13 +101,16 @@ def run(arguments: argparse.Namespace) -> int:
 def _answer(arguments: argparse.Namespace, sources: list[Source]) -> dict[str, Any]:
     """What can be refused or shown without a JVM is, at once."""
     from onemaster.reports.audit import files, inputs, preview, progress, session
+    from onemaster.reports.audit.formats.layout import SparkLayout
 
     local = inputs.look_at(None, sources)
     remote = any(files.is_uri(path) for source in sources for path in source.paths)
     if arguments.preview and not remote:
         return preview.preview(None, local)
     chosen = dict(arguments.conf)
-    size = None if remote else sum(each.file.text_size for each in local)
+    size = (
+        None if remote else sum(each.file.text_size for each in local if isinstance(each.layout, SparkLayout))
+    )
     settings = session.settings(arguments.master or chosen.get("spark.master"), size) | chosen
     java_home = None if session.under_spark_submit() else _java()
     with session.spark_session(settings, java_home, verbose=arguments.verbose) as spark:

@@ -86,7 +86,9 @@ class Input:
         if self.layout.in_one_piece and (frames := list(frames)):
             frames = [pl.concat(frames)]
         for frame in frames:
-            lines = frame.filter(pl.col("line").str.strip_chars_start(" \t\x1a") != "")
+            lines = frame
+            if (frame["line"] < "!").any():
+                lines = frame.filter(pl.col("line").str.strip_chars_start(" \t\x1a") != "")
             if not lines.is_empty():
                 yield to_events(self.layout.records(lines, self.reading), self.reading, self.calendar)
 
@@ -191,7 +193,7 @@ def head_of(file: LogFile, content: bytes, whole: bool, reading: Reading) -> Hea
     detected = detect_encoding(content)
     encoding = reading.encoding or detected if detected == "utf-8" else detected
     text = content.decode(encoding, errors="replace")
-    lines = lines_of(text)
+    lines = lines_of(text.encode())
     for number in (lines.str.len_chars() > MAX_LINE_CHARACTERS).arg_true():
         raise HistoryError(f"{file.name}:{number + 1}: the line is over {MAX_LINE_CHARACTERS:,} characters")
     if not whole and not text.endswith("\n"):
@@ -203,7 +205,7 @@ def head_of(file: LogFile, content: bytes, whole: bool, reading: Reading) -> Hea
 
 def first_lines(spark: SparkSession | None, file: LogFile) -> pl.Series:
     content, _, whole = files.read_head(spark, file, _HEAD_BYTES[0] * 4)
-    lines = lines_of(content.decode(file.encoding, errors="replace"))
+    lines = lines_of(content.decode(file.encoding, errors="replace").encode())
     return lines if whole else lines.head(-1)
 
 

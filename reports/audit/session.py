@@ -32,6 +32,13 @@ _FOR_A_BATCH = (
     "-XX:+UseParallelGC -XX:+UseTransparentHugePages "
     "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
 )
+# Spark gives a task one core. Each chunk needs the memory of the one before, so it is not given back at once.
+_FOR_WORKERS = {
+    "POLARS_MAX_THREADS": "1",
+    "_RJEM_MALLOC_CONF": "dirty_decay_ms:10000",
+    "MALLOC_MMAP_THRESHOLD_": str(32 * MIB),
+    "MALLOC_TRIM_THRESHOLD_": str(128 * MIB),
+}
 _SHUTDOWN_SECONDS = 30
 _NOISY_LOGGERS = ("py4j", "SQLQueryContextLogger", "DataFrameQueryContextLogger")
 
@@ -57,9 +64,9 @@ def under_spark_submit() -> bool:
 
 
 def settings(master: str | None, input_bytes: int | None) -> dict[str, str]:
-    """`input_bytes` is None if the size is not known before Spark is up."""
+    """`input_bytes` is how much the JVM itself will parse, or None if that is not known before it is up."""
     chosen = {"spark.app.name": "onemaster audit", **SQL_SETTINGS, **_SOUNDNESS}
-    chosen["spark.executorEnv.POLARS_MAX_THREADS"] = "1"  # Spark gives each task one core
+    chosen |= {f"spark.executorEnv.{name}": value for name, value in _FOR_WORKERS.items()}
     if under_spark_submit():
         return chosen | ({"spark.master": master} if master else {})
     master = master or "local[*]"
@@ -76,6 +83,8 @@ def settings(master: str | None, input_bytes: int | None) -> dict[str, str]:
         "spark.sql.catalogImplementation": "in-memory",
         "spark.sql.artifact.isolation.enabled": "false",
     }
+    if master.startswith("local") and "SPARK_HOME" not in os.environ:
+        chosen["spark.python.daemon.module"] = "onemaster.reports.audit.worker_daemon"
     if _THIS_MACHINE.fullmatch(master):
         chosen |= {"spark.driver.host": _LOOPBACK, "spark.driver.bindAddress": _LOOPBACK}
     return chosen

@@ -13,7 +13,7 @@ import pytest
 from onemaster.cli.main import main
 from onemaster.core.errors import SetupError
 from onemaster.reports.audit import kinds, rotation
-from onemaster.reports.audit.formats import chunks, json_values, patterns, times
+from onemaster.reports.audit.formats import chunks, json_values, line_shapes, patterns, times
 from onemaster.reports.audit.inputs import look_at
 from onemaster.reports.audit.options import Reading
 from onemaster.reports.audit.sources_file import read_sources
@@ -204,6 +204,53 @@ def test_damaged_json_is_read_just_as_python_reads_it():
         found = json_values.values_at(pl.Series([line]), {"id": (("id",),)}).row(0)
         if not isinstance((parsed or {}).get("id"), dict | list):
             assert found == (json_values.as_text((parsed or {}).get("id")), parsed is not None), line
+
+
+def test_lines_of_one_shape_give_what_a_parser_gives():
+    chance, lines = random.Random(2), []
+    shapes = [
+        '{"a":{"id":%s,"x":[1,"]"]},"n":%s}',
+        '{ "n" : %s , "é-1" : true, "a": {"id": %s } }',
+        '{"a":%s,"n":%s}',
+    ]
+    for _ in range(6000):
+        values = chance.choices(
+            ['"x"', '""', '"é:,"', "7.10", "-1e3", r'"a\nb"', r'"a\"b"', "null", "07"], range(9, 0, -1), k=2
+        )
+        line = chance.choices(shapes, (9, 4, 1))[0] % tuple(values)
+        at = chance.randrange(len(line) * 8)
+        lines.append(line[:at] + chance.choice('"\\{}:,\t1') * (at < len(line)) + line[at:])
+    paths = {"id": (("a", "id"),), "n": (("n",),), "flag": (("é-1",),), "absent": (("b",),)}
+    expected, shaped = json_values._one_by_one(pl.Series(lines), paths), 0
+    for example in lines[:150]:
+        alike, values = json_values._of_one_shape(pl.Series(lines), example, paths)
+        if values is not None:
+            assert values.equals(expected.filter(alike)), example
+            shaped += 1
+    assert shaped > 50
+    sound = pl.Series(shapes[n % 3 // 2] % (f'"{n}"', n) for n in range(900))
+    assert json_values.values_at(sound, paths).equals(json_values._one_by_one(sound, paths))
+
+
+@pytest.mark.parametrize("lead", ["", "é"])
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        r"^(?<a>\S+) .*?(?<b>[0-9]{2})(?<c>x)?(?<d>\d*)",
+        r"(?<a>é*)(?<b>[0-4]+)",
+        r"7(?<a>.)",
+        r"(?P<a>\d)(?P=a)",
+    ],
+)
+def test_lines_that_differ_only_in_digits_give_what_a_search_gives(pattern, lead):
+    chance = random.Random(4)
+    ends = chance.choices(["x", "", " y"], k=2000)
+    lines = pl.Series(f"{lead}{chance.randrange(99)} {chance.randrange(2000)}{end}" for end in ends)
+    found, shapes = [patterns._search(pattern, line) for line in lines], line_shapes.shapes_of(lines)
+    expected = [{name: match and match[name] for name in patterns.group_names(pattern)} for match in found]
+    assert patterns._groups(lines, pattern, shapes).to_dicts() == expected
+    assert patterns._matches(lines, pattern, shapes).to_list() == list(map(bool, found))
+    assert (patterns._alike(lines, pattern, shapes) is not None) == pattern.startswith("^")
 
 
 def test_stretches_give_each_line_once(read, tmp_path):

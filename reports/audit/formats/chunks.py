@@ -31,15 +31,15 @@ def read_chunks(file: LogFile, stretch: Stretch = Stretch()) -> Iterator[pl.Seri
     opener = {".gz": gzip.open, ".bz2": bz2.open}.get(file.compression, open)
     try:
         with cast("IO[bytes]", opener(file.real_path, "rb")) as stream:  # type: ignore[operator]
-            yield from map(lines_of, _texts(stream, file.encoding, stretch))
+            yield from map(lines_of, _pieces(stream, file.encoding, stretch))
     except READ_ERRORS as error:
         raise HistoryError(unreadable(file.name, error)) from error
 
 
-def _texts(stream: IO[bytes], encoding: str, stretch: Stretch) -> Iterator[str]:
+def _pieces(stream: IO[bytes], encoding: str, stretch: Stretch) -> Iterator[bytes]:
     if encoding != "utf-8":
         with io.TextIOWrapper(stream, encoding, errors="replace") as text:
-            yield from iter(lambda: text.read(CHUNK_BYTES) + text.readline(), "")
+            yield from iter(lambda: (text.read(CHUNK_BYTES) + text.readline()).encode(), b"")
         return
     if stretch.start:
         stream.seek(stretch.start)
@@ -48,13 +48,16 @@ def _texts(stream: IO[bytes], encoding: str, stretch: Stretch) -> Iterator[str]:
         size = CHUNK_BYTES if stretch.end is None else min(CHUNK_BYTES, stretch.end - stream.tell())
         if not (content := stream.read(size) + stream.readline()):
             return
-        yield content.decode(errors="replace")
+        yield content
 
 
-def lines_of(text: str) -> pl.Series:
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    lines = pl.Series("line", [text]).str.split("\n")[0]
-    if BYTE_ORDER_MARK in text:  # files joined with cat have one in the middle
-        lines = lines.str.strip_prefix(BYTE_ORDER_MARK)
-    return cast("pl.Series", lines.head(-1) if text.endswith("\n") else lines)
+def lines_of(content: bytes) -> pl.Series:
+    """Of UTF-8, in which a bad byte spoils only its own line."""
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if content.isascii():  # after a line of our own, so that no beginning passes for a compression's mark
+        return pl.read_lines(b"\n" + content).to_series().slice(1).alias("line")
+    text = content.decode(errors="replace")
+    lines: pl.Series = pl.Series("line", [text.removesuffix("\n")]).str.split("\n")[0]
+    # Files joined with cat have a mark in the middle.
+    return (lines.str.strip_prefix(BYTE_ORDER_MARK) if BYTE_ORDER_MARK in text else lines).alias("line")

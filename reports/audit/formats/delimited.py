@@ -42,7 +42,7 @@ class Delimited(LineLayout):
         return rf' *"(?:[^"]|"")*" *| *(?:[^" {self._between}][^{self._between}]*)?'
 
     def records(self, lines: pl.DataFrame, reading: Reading) -> pl.DataFrame:
-        lines = lines.filter(~_LINE.is_in(list(self.preamble)))
+        lines = lines.filter(pl.all_horizontal(line != _LINE for line in self.preamble))
         width = len(self.header)
         if lines["line"].str.contains('"', literal=True).any():
             lines = self._with_whole_records(lines)

@@ -7,11 +7,14 @@ from typing import Any
 
 import polars as pl
 
+from onemaster.reports.audit.formats.json_shapes import Place, Shape
+
 Path = tuple[str, ...]
 Paths = Mapping[str, tuple[Path, ...]]
 """For each column, the places where it may stand."""
 
 _FEW_LINES = 200
+_MAX_MISSES = 3
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 
 
@@ -57,6 +60,46 @@ def as_text(value: Any) -> str | None:
 
 def values_at(lines: pl.Series, paths: Paths) -> pl.DataFrame:
     """A row for each line, with `is_object`."""
+    rows, parts, misses = pl.int_range(len(lines), eager=True), [], 0
+    while len(lines) > _FEW_LINES and misses < _MAX_MISSES:
+        alike, values = _of_one_shape(lines, lines[len(lines) * (misses + 1) // (_MAX_MISSES + 1)], paths)
+        if values is not None and len(values) == len(lines) and not parts:
+            return values
+        misses += values is None or len(values) < len(lines) // 10
+        if values is not None:
+            parts.append(values.with_columns(row=rows.filter(alike)))
+            lines, rows = lines.filter(~alike), rows.filter(~alike)
+    rest = _parsed(lines, paths)
+    return pl.concat([*parts, rest.with_columns(row=rows)]).sort("row").drop("row") if parts else rest
+
+
+def _of_one_shape(lines: pl.Series, example: str, paths: Paths) -> tuple[pl.Series, pl.DataFrame | None]:
+    """Which lines are like the example, and their values."""
+    if not example.startswith("{") or json_object(example) is None or not Shape.has_one(example):
+        return lines, None
+    shape, found = Shape(example), {}
+    for name, places in paths.items():
+        # A list or a text on the way is for the parser.
+        ways = (value_at(shape.outline, path[:end]) for path in places for end in range(1, len(path)))
+        if not all(isinstance(way, dict | None) for way in ways):
+            return lines, None
+        found[name] = next((v for path in places if (v := value_at(shape.outline, path)) is not None), None)
+    wanted = {value for value in found.values() if isinstance(value, Place)}
+    if not wanted or any(isinstance(value, dict | list) for value in found.values()):
+        return lines, None
+    if not (alike := shape.matches(lines, wanted)).any():
+        return lines, None
+    values = shape.values(lines.filter(alike), wanted)
+    columns = {
+        name: values[value] if isinstance(value, Place) else pl.lit(as_text(value), pl.String)
+        for name, value in found.items()
+    }
+    return alike, pl.select(**columns, is_object=True)
+
+
+def _parsed(lines: pl.Series, paths: Paths) -> pl.DataFrame:
+    if lines.is_empty():
+        return _one_by_one(lines, paths)
     plain = lines.str.starts_with("{") & lines.str.ends_with("}")
     if keys := {re.escape(path[-1]) for path in paths.get("id", ())}:
         plain &= ~lines.str.contains(rf'"(?:{"|".join(keys)})"\s*:\s*-?[0-9]+[.eE]')  # Polars rewrites floats

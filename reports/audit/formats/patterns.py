@@ -5,13 +5,14 @@ goes to a backtracking engine, under a time limit.
 """
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
 import polars as pl
 import regex
 
-from onemaster.reports.audit.formats import delimited, json_lines
+from onemaster.reports.audit.formats import delimited, json_lines, line_shapes
 from onemaster.reports.audit.formats.layout import Head, LineLayout
 from onemaster.reports.audit.options import LinePattern, Reading
 from onemaster.reports.history import spelling
@@ -42,19 +43,20 @@ class Patterns(LineLayout):
         beginning = next(filter(None, times), _LEADING_TIME)
         if self.spans_lines and not self.around:
             left = _with_continuations(left, _matches(left["line"], beginning))
-        left, parts = left.with_row_index("row"), []
+        left, parts = left.with_row_index("row").with_columns(shape=line_shapes.shapes_of(left[subject])), []
         for line in reading.lines:
-            matched = _matches(left[subject], line.pattern)
+            matched = _matches(left[subject], line.pattern, left["shape"])
             part = _with_groups(left.filter(matched), subject, line, reading)
             if "ts" not in part.columns and "stamp" not in part.columns:
-                part = part.with_columns(ts=_groups(part[subject], _LEADING_TIME)["ts"])
+                part = part.with_columns(ts=_groups(part[subject], _LEADING_TIME, part["shape"])["ts"])
             parts.append(part)
             left = left.filter(~matched)
         # Other talk is dated too: it shows for how long the log ran, and when its client reconnected.
         if "ts" not in left.columns and (beginning != _LEADING_TIME or "stamp" not in left.columns):
-            left = left.with_columns(_groups(left[subject], beginning).select("^(ts|date)$"))
+            left = left.with_columns(_groups(left[subject], beginning, left["shape"]).select("^(ts|date)$"))
         parts.append(left.with_columns(talk=True))
-        return pl.concat(parts, how="diagonal").sort("row")
+        records = pl.concat(parts, how="diagonal")
+        return records if records["row"].is_sorted() else records.sort("row")
 
 
 def _with_continuations(lines: pl.DataFrame, begins: pl.Series) -> pl.DataFrame:
@@ -76,7 +78,8 @@ def first_group(texts: pl.Series, pattern: str) -> pl.Series:
 def _with_groups(lines: pl.DataFrame, subject: str, line: LinePattern, reading: Reading) -> pl.DataFrame:
     columns: dict[str, pl.Series | pl.Expr] = {}
     if group_names(line.pattern):
-        groups = {spelling.plain_name(each.name): each for each in _groups(lines[subject], line.pattern)}
+        found = _groups(lines[subject], line.pattern, lines["shape"])
+        groups = {spelling.plain_name(each.name): each for each in found}
         for field, name in ({"date": "date"} | reading.wanted).items():
             if (group := groups.get(spelling.plain_name(name), groups.get(field))) is not None:
                 columns[field] = group
@@ -127,18 +130,35 @@ def _search(pattern: str, line: str | None) -> regex.Match[str] | None:
         ) from None
 
 
-def _matches(lines: pl.Series, pattern: str) -> pl.Series:
+def _matches(lines: pl.Series, pattern: str, shapes: pl.Series | None = None) -> pl.Series:
+    if alike := _alike(lines, pattern, shapes):
+        return _matches(alike[0], pattern).gather(alike[1])
     if quick := _linear(pattern):
         return lines.str.contains(quick).fill_null(False)
     return pl.Series([bool(_search(pattern, line)) for line in lines], dtype=pl.Boolean)
 
 
-def _groups(lines: pl.Series, pattern: str) -> pl.DataFrame:
+def _groups(lines: pl.Series, pattern: str, shapes: pl.Series | None = None) -> pl.DataFrame:
+    names = group_names(pattern)
+    if alike := _alike(lines, pattern, shapes):
+        # Only the backtracking engine tells where a group is. It gets little time, and must agree.
+        with suppress(TimeoutError):
+            found = [_backtracking(pattern).search(line, timeout=0.01) for line in alike[0]]
+            if line_shapes.cut(alike[0], found, names).equals(_groups(alike[0], pattern)):
+                return line_shapes.cut(lines, found, names, alike[1])
     if quick := _linear(pattern):
         return lines.str.extract_groups(quick).struct.unnest()
-    found, names = [_search(pattern, line) for line in lines], group_names(pattern)
+    found = [_search(pattern, line) for line in lines]
     columns = {name: [match[name] if match else None for match in found] for name in names}
     return pl.DataFrame(columns, schema=dict.fromkeys(names, pl.String))
+
+
+def _alike(lines: pl.Series, pattern: str, shapes: pl.Series | None) -> tuple[pl.Series, pl.Series] | None:
+    return (
+        None
+        if shapes is None or line_shapes.tells_digits_apart(pattern)
+        else line_shapes.examples(lines, shapes)
+    )
 
 
 @cache

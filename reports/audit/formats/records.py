@@ -27,13 +27,13 @@ _OTHER_SERVICES = (
 
 
 def to_events(records: pl.DataFrame, reading: Reading, calendar: Calendar) -> pl.DataFrame:
-    """Columns `line`, `kind`, `name`, `ts`, `written` (the time as text), `problem`, and the fields."""
+    """Columns `line`, `kind`, `name`, `ts`, `problem`, and the fields."""
     constants, present = dict(reading.constants), set(records.columns)
 
     def text(field: str) -> pl.Expr:
-        if field in constants or field not in present:
+        if field in constants or field not in present or records[field].null_count() == len(records):
             return pl.lit(constants.get(field), pl.String)
-        return pl.when(pl.col(field) != "").then(field)
+        return pl.when(pl.col(field) != "").then(field) if (records[field] == "").any() else pl.col(field)
 
     def flag(field: str) -> pl.Expr:
         if field not in constants and (field not in present or records[field].null_count() == len(records)):
@@ -65,11 +65,13 @@ def to_events(records: pl.DataFrame, reading: Reading, calendar: Calendar) -> pl
         undated = pl.col("written").is_null() & _TS.is_null()
         found = found.with_columns(talk=pl.col("talk") | pl.col("id").is_null() | undated)
     found = found.with_columns(kind=pl.when("talk").then(kinds.TALK).otherwise(_KIND).cast(pl.Int16))
-    found = _with_connects(found).with_columns(problem=pl.coalesce("problem", _problem(reading)))
+    found = _with_connects(found)
+    if found.select(pl.any_horizontal(_problems(reading).values()).any()).item():
+        reasons = (pl.when(test).then(pl.lit(reason)) for reason, test in _problems(reading).items())
+        found = found.with_columns(problem=pl.coalesce("problem", *reasons))
     return found.select(
         "line",
         "name",
-        "written",
         "problem",
         *TEXTS,
         *FLAGS,
@@ -81,16 +83,17 @@ def to_events(records: pl.DataFrame, reading: Reading, calendar: Calendar) -> pl
 
 
 def _with_kinds(found: pl.DataFrame, reading: Reading) -> pl.DataFrame:
-    """`name` is ours for an event that we know, and theirs for any other."""
+    """An event that is no message's has a `name`: ours if we know it, or else theirs."""
     numbers, names = [], []
     for column, meanings in (("ours", lambda name: name.split("+")), ("event", reading.our_events)):
-        seen = {name: meanings(name) for name in found[column].unique().drop_nulls()}
-        if not seen:
+        if found[column].null_count() == len(found):
             continue
+        seen = {name: meanings(name) for name in found[column].unique().drop_nulls()}
         kind_of = {name: _kind(name, ours) for name, ours in seen.items()}
         name_of = {name: "+".join(ours) or spelling.plain_name(name)[:60] for name, ours in seen.items()}
         numbers.append(pl.col(column).replace_strict(kind_of, default=None, return_dtype=pl.Int16))
-        names.append(pl.col(column).replace_strict(name_of, default=None, return_dtype=pl.String))
+        if min(kind_of.values()) <= 0:
+            names.append(pl.col(column).replace_strict(name_of, default=None, return_dtype=pl.String))
     return found.with_columns(
         kind=pl.coalesce(*numbers, pl.lit(kinds.TALK, pl.Int16)),
         name=pl.coalesce(*names, pl.lit(None, pl.String)),
@@ -119,7 +122,7 @@ def _kind(name: str, ours: tuple[str, ...]) -> int:
     return _DAMAGED_NAME if "\0" in name else kinds.kind_of(ours) if name.strip() else kinds.TALK
 
 
-def _problem(reading: Reading) -> pl.Expr:
+def _problems(reading: Reading) -> dict[str, pl.Expr]:
     message, known = _KIND > 0, _KIND >= kinds.RECONNECTED
     subscribing = (_KIND == kinds.CONTROL) & _NAME.is_in(spelling.SUBSCRIPTION_EVENTS)
     id, dest, sub = pl.col("id"), pl.col("dest"), pl.col("sub")
@@ -127,7 +130,7 @@ def _problem(reading: Reading) -> pl.Expr:
     is_history = not (reading.described or reading.event_names or "event" in dict(reading.columns))
     nameless = (_KIND == kinds.TALK) & ~pl.col("talk") & id.is_not_null() & dest.is_not_null() & is_history
     garbled = pl.any_horizontal(each.str.contains("\ufffd", literal=True) for each in (id, dest, sub))
-    problems = {
+    return {
         "it has no event name": nameless,
         "its event name is damaged": _KIND == _DAMAGED_NAME,
         f"its time is missing or unreadable (see {setting})": known & _TS.is_null(),
@@ -137,5 +140,3 @@ def _problem(reading: Reading) -> pl.Expr:
         "it is not UTF-8 (see encoding, in a sources file)": known & garbled,
         "a flag is neither true nor false": known & pl.any_horizontal(pl.col(FLAGS).is_null()),
     }
-    first = pl.coalesce(pl.when(test).then(pl.lit(at, pl.UInt8)) for at, test in enumerate(problems.values()))
-    return pl.lit(pl.Series(list(problems))).gather(first)

@@ -57,7 +57,7 @@ class Calendar(NamedTuple):
 def to_microseconds(texts: pl.Series, calendar: Calendar) -> pl.Series:
     if texts.null_count() == len(texts):
         return texts.cast(pl.Int64)
-    dated = calendar.time_format or ":" in texts.drop_nulls()[0]
+    dated = calendar.time_format or texts.drop_nulls().head(100).str.contains(":", literal=True).any()
     found = _dates(texts, calendar) if dated else _numbers(texts, calendar)
     if found.null_count() > texts.null_count():
         rest = texts.filter(found.is_null()).drop_nulls().unique()
@@ -96,7 +96,9 @@ def _numbers(texts: pl.Series, calendar: Calendar) -> pl.Series:
 def _dates(texts: pl.Series, calendar: Calendar) -> pl.Series:
     """The texts of one shape have their seconds in one place. A log has few shapes."""
     found, left = pl.repeat(None, len(texts), dtype=pl.Int64, eager=True), texts
-    for _ in range(_MAX_SHAPES):
+    for attempt in range(_MAX_SHAPES):
+        if attempt == 1:  # in other talk, what stands in the time's place may be anything
+            left = left.set(~left.str.contains(r"[0-9]:[0-9]{2}:[0-9]{2}").fill_null(False), None)
         if left.null_count() == len(left):
             break
         at = left.is_not_null().arg_true()[0]
