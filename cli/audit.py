@@ -23,6 +23,7 @@ from onemaster.reports.history.spelling import MICROSECONDS_PER, parse_zone
 from onemaster.topologies.system.java import ensure_java, find_java
 
 if TYPE_CHECKING:
+    from pyspark import SparkContext
     from pyspark.sql import SparkSession
 
     from onemaster.reports.audit.inputs import Input
@@ -113,17 +114,18 @@ def _answer(arguments: argparse.Namespace, sources: list[Source]) -> dict[str, A
     )
     settings = session.settings(arguments.master or chosen.get("spark.master"), size) | chosen
     java_home = None if session.under_spark_submit() else _java()
-    with session.spark_session(settings, java_home, verbose=arguments.verbose) as spark:
+    with session.spark_context(settings, java_home, verbose=arguments.verbose) as spark:
         return progress.with_progress(spark, lambda: audit_on(spark, arguments, None if remote else local))
 
 
 def audit_on(
-    spark: "SparkSession", arguments: argparse.Namespace, seen: "list[Input] | None" = None
+    running: "SparkContext | SparkSession", arguments: argparse.Namespace, seen: "list[Input] | None" = None
 ) -> dict[str, Any]:
-    """The command's work, in a session that is already up."""
+    """The command's work, on a Spark that is already up."""
     from onemaster.reports.audit import inputs, job, preview
     from onemaster.reports.audit.output import Output
 
+    spark: Any = getattr(running, "sparkContext", running)
     sources, judging = _prepare(arguments)
     seen = seen or inputs.look_at(spark, sources)
     if arguments.preview:

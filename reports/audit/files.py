@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from pyspark.sql import SparkSession
+from pyspark import SparkContext
 
 from onemaster.core.text import GZIP_MAGIC, unreadable
 from onemaster.reports.history.reading import HISTORY_SUFFIXES, HistoryError
@@ -116,7 +116,7 @@ def _local_file(name: str) -> LogFile:
     return LogFile(name, f"file:{os.path.realpath(name)}", status.st_size, year=year)
 
 
-def list_remote(spark: SparkSession, uri: str) -> list[LogFile]:
+def list_remote(spark: SparkContext, uri: str) -> list[LogFile]:
     system, path = _hadoop(spark, uri)
     found, year = [], time.gmtime().tm_year
     for match in system.globStatus(path) or ():
@@ -133,18 +133,18 @@ def list_remote(spark: SparkSession, uri: str) -> list[LogFile]:
     return found
 
 
-def _hadoop(spark: SparkSession, uri: str) -> tuple[Any, Any]:
+def _hadoop(spark: SparkContext, uri: str) -> tuple[Any, Any]:
     jvm: Any = spark._jvm
     path = jvm.org.apache.hadoop.fs.Path(uri)
     return path.getFileSystem(spark._jsc.hadoopConfiguration()), path
 
 
-def exists_remotely(spark: SparkSession, uri: str) -> bool:
+def exists_remotely(spark: SparkContext, uri: str) -> bool:
     system, path = _hadoop(spark, uri)
     return bool(system.exists(path))
 
 
-def copy_to_remote(spark: SparkSession, local: Path, uri: str) -> None:
+def copy_to_remote(spark: SparkContext, local: Path, uri: str) -> None:
     system, path = _hadoop(spark, uri)
     system.delete(path, True)
     system.copyFromLocalFile(_hadoop(spark, f"file:{local}")[1], path)
@@ -181,7 +181,7 @@ def distinct(files: Iterable[LogFile]) -> list[LogFile]:
     )
 
 
-def read_head(spark: SparkSession | None, file: LogFile, size: int) -> tuple[bytes, str, bool]:
+def read_head(spark: SparkContext | None, file: LogFile, size: int) -> tuple[bytes, str, bool]:
     """Up to `size` bytes, decompressed; the suffix that the compression needs; and whether that is all."""
     try:
         stored = _stored_head(spark, file, size)
@@ -202,7 +202,7 @@ def _unpack(stored: bytes, size: int, suffix: str, file: LogFile) -> tuple[bytes
     return head, suffix, unpacker.eof and not unpacker.unused_data
 
 
-def _stored_head(spark: SparkSession | None, file: LogFile, size: int) -> bytes:
+def _stored_head(spark: SparkContext | None, file: LogFile, size: int) -> bytes:
     if file.local or spark is None:
         with open(file.name, "rb") as stream:
             return stream.read(size)

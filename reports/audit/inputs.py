@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
-from pyspark.sql import SparkSession
+from pyspark import SparkContext
 
 from onemaster.core.text import detect_encoding
 from onemaster.reports.audit import files, rotation
@@ -93,7 +93,7 @@ class Input:
                 yield to_events(self.layout.records(lines, self.reading), self.reading, self.calendar)
 
 
-def list_files(spark: SparkSession | None, source: Source) -> list[LogFile]:
+def list_files(spark: SparkContext | None, source: Source) -> list[LogFile]:
     """With no session, only the local ones."""
     remote = [
         file
@@ -105,7 +105,7 @@ def list_files(spark: SparkSession | None, source: Source) -> list[LogFile]:
     return files.distinct(remote + local)
 
 
-def look_at(spark: SparkSession | None, sources: Sequence[Source]) -> list[Input]:
+def look_at(spark: SparkContext | None, sources: Sequence[Source]) -> list[Input]:
     inputs: list[Input] = []
     for number, source in enumerate(sources):
         found = list_files(spark, source)
@@ -129,7 +129,7 @@ def look_at(spark: SparkSession | None, sources: Sequence[Source]) -> list[Input
 
 
 def _recognise_all(
-    spark: SparkSession | None, source: Source, found: Sequence[LogFile], logs: Sequence[str]
+    spark: SparkContext | None, source: Source, found: Sequence[LogFile], logs: Sequence[str]
 ) -> list[tuple[LogFile, Layout]]:
     """A file that has just rolled may be empty, or hold only talk. It is read like the rest of its log."""
     seen = [_recognise(spark, file, source.reading) for file in found]
@@ -153,7 +153,7 @@ def _recognise_all(
 
 
 def _recognise(
-    spark: SparkSession | None, file: LogFile, reading: Reading
+    spark: SparkContext | None, file: LogFile, reading: Reading
 ) -> tuple[LogFile, Layout | HistoryError]:
     chosen = "csv" if reading.format == "tsv" else reading.format
     refusal = None
@@ -203,7 +203,7 @@ def head_of(file: LogFile, content: bytes, whole: bool, reading: Reading) -> Hea
     return Head(replace(file, encoding=encoding, wrapper=wrapper), unwrapped)
 
 
-def first_lines(spark: SparkSession | None, file: LogFile) -> pl.Series:
+def first_lines(spark: SparkContext | None, file: LogFile) -> pl.Series:
     content, _, whole = files.read_head(spark, file, _HEAD_BYTES[0] * 4)
     lines = lines_of(content.decode(file.encoding, errors="replace").encode())
     return lines if whole else lines.head(-1)

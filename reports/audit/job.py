@@ -13,8 +13,8 @@ from itertools import chain
 from typing import Any
 
 import polars as pl
-from pyspark import RDD, StorageLevel
-from pyspark.sql import DataFrame, SparkSession
+from pyspark import RDD, SparkContext, StorageLevel
+from pyspark.sql import DataFrame
 
 from onemaster.reports.audit import fit, scanning, tasks
 from onemaster.reports.audit.facts import Scanned
@@ -62,9 +62,8 @@ class _Shuffled:
 
 
 def audit(
-    spark: SparkSession, inputs: Sequence[Input], judging: Judging, output: Output | None = None
+    spark: SparkContext, inputs: Sequence[Input], judging: Judging, output: Output | None = None
 ) -> dict[str, Any]:
-    context = spark.sparkContext
     partitions = _partitions(spark, sum(each.file.text_size for each in inputs))
     scatter = partial(scanning.scatter, partitions=partitions, ignore_id_case=judging.ignore_id_case)
     with ExitStack() as cleanup:
@@ -79,16 +78,14 @@ def audit(
 
         surveyed = shuffled.rows().map(look).persist(StorageLevel.DISK_ONLY)
         cleanup.callback(surveyed.unpersist)
-        ledger = add_up(
-            context.runJob(surveyed, lambda pairs: [pair[0] for pair in pairs], range(partitions))
-        )
+        ledger = add_up(spark.runJob(surveyed, lambda pairs: [pair[0] for pair in pairs], range(partitions)))
         skews = fit.skews(scanned, ledger["readers"])
         progress = Progress.of(scanned, ledger["readers"], judging.settle, skewed=bool(skews))
 
         def judge(pairs: Iterable[tuple[Ledger, bytes]]) -> Iterator[Judged]:
             return (Judged(rows, facts, progress) for rows in scanning.gathered(pair[1] for pair in pairs))
 
-        judged = surveyed.coalesce(min(partitions, context.defaultParallelism)).mapPartitions(judge)
+        judged = surveyed.coalesce(min(partitions, spark.defaultParallelism)).mapPartitions(judge)
         ledgers = judged.mapPartitions(lambda each: [add_up(one.ledger() for one in each)]).collect()
         summary = summarise(scanned, add_up([ledger, *ledgers]), skews, judging)
         if output:
@@ -103,7 +100,7 @@ def classify_frame(events: DataFrame, judging: Judging) -> DataFrame:
         context.pythonExec = sys.executable  # the python3 on PATH may not have onemaster
     inputs = [Input(0, LogFile(name, "", 0), Parquet(None), Reading(), log_name=name)]
     records = table_records(events, Reading(), name)
-    partitions = max(2 * records.rdd.getNumPartitions(), _partitions(spark, 0))
+    partitions = max(2 * records.rdd.getNumPartitions(), _partitions(context, 0))
     scatter = partial(scanning.scatter, partitions=partitions, ignore_id_case=False)
     shuffled = _Shuffled(tasks.read_records(records, inputs, scatter), partitions)
     scanned = shuffled.scanned(inputs, judging)
@@ -127,8 +124,8 @@ def classify_frame(events: DataFrame, judging: Judging) -> DataFrame:
     return spark.createDataFrame(blocks, "block binary").mapInArrow(decode, _MESSAGES_SCHEMA)
 
 
-def _partitions(spark: SparkSession, text_bytes: int) -> int:
+def _partitions(spark: SparkContext, text_bytes: int) -> int:
     """Sized from the input. The user may ask for more but not fewer: a task holds its events in memory."""
-    needed, cores = text_bytes // _BYTES_PER_PARTITION + 1, spark.sparkContext.defaultParallelism
+    needed, cores = text_bytes // _BYTES_PER_PARTITION + 1, spark.defaultParallelism
     sized = 1 if text_bytes < _BYTES_PER_PARTITION // 8 else min(-(-needed // cores) * cores, _MAX_PARTITIONS)
-    return max(sized, int(spark.sparkContext.getConf().get(_SHUFFLE_PARTITIONS, "0")))
+    return max(sized, int(spark.getConf().get(_SHUFFLE_PARTITIONS, "0")))

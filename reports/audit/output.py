@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from pyspark import RDD
-from pyspark.sql import SparkSession
+from pyspark import RDD, SparkContext
 
 from onemaster.reports.audit import files
 from onemaster.reports.history.classes import CLASSES
@@ -35,7 +34,7 @@ class Output:
     def remote(self) -> bool:
         return files.is_uri(self.folder)
 
-    def check(self, spark: SparkSession | None = None) -> None:
+    def check(self, spark: SparkContext | None = None) -> None:
         """Refuse before the work rather than after it. A URI needs the session."""
         for entry in (f"{self.folder.rstrip('/')}/{name}" for name in (MESSAGES, SHEET, SUMMARY, PAGE)):
             taken = files.exists_remotely(spark, entry) if spark and self.remote else os.path.lexists(entry)
@@ -47,7 +46,7 @@ class Output:
             if not (os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)):
                 raise HistoryError(f"cannot write to {self.folder}: {nearest} is not a writable folder")
 
-    def write(self, spark: SparkSession, anomalies: "RDD[pl.DataFrame]", summary: dict[str, Any]) -> None:
+    def write(self, spark: SparkContext, anomalies: "RDD[pl.DataFrame]", summary: dict[str, Any]) -> None:
         """The driver takes the messages a piece at a time, since the sheet is one file."""
         try:
             if not self.remote:
@@ -61,7 +60,7 @@ class Output:
         except OSError as error:
             raise HistoryError(f"cannot write to {self.folder}: {error.strerror or error}") from error
 
-    def _put(self, spark: SparkSession, entry: Path) -> None:
+    def _put(self, spark: SparkContext, entry: Path) -> None:
         target = f"{self.folder.rstrip('/')}/{entry.name}"
         if self.remote:
             files.copy_to_remote(spark, entry, target)

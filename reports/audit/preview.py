@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import polars as pl
-from pyspark.sql import SparkSession
+from pyspark import SparkContext
 
 from onemaster.reports.audit import kinds
 from onemaster.reports.audit.formats.layout import LineLayout
@@ -17,7 +17,7 @@ _LINES_PER_KIND = 2
 _FIELDS = ("id", "dest", "sub", "node", "client")
 
 
-def first_events(spark: SparkSession | None, each: Input) -> pl.DataFrame | None:
+def first_events(spark: SparkContext | None, each: Input) -> pl.DataFrame | None:
     """None for a format whose lines make sense only together, or a file with no lines."""
     if not isinstance(each.layout, LineLayout):
         return None
@@ -25,7 +25,7 @@ def first_events(spark: SparkSession | None, each: Input) -> pl.DataFrame | None
     return pl.concat(frames) if frames else None
 
 
-def preview(spark: SparkSession | None, inputs: Sequence[Input]) -> dict[str, Any]:
+def preview(spark: SparkContext | None, inputs: Sequence[Input]) -> dict[str, Any]:
     files: list[dict[str, Any]] = []
     for each in inputs:
         if (

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
-from pyspark.sql import SparkSession
+from pyspark import SparkContext
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
@@ -26,12 +26,12 @@ def in_background(work: Callable[[], T]) -> Future[T]:
     return result
 
 
-def with_progress(spark: SparkSession, work: Callable[[], T]) -> T:
+def with_progress(spark: SparkContext, work: Callable[[], T]) -> T:
     result = in_background(work)
     console = Console(stderr=True)
     if not console.is_terminal:
         return result.result()
-    tracker = spark.sparkContext.statusTracker()
+    tracker = spark.statusTracker()
     columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     with Progress(*columns, console=console, transient=True) as progress:
         bar = progress.add_task("Looking at the files", total=None)

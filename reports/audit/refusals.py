@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import polars as pl
-from pyspark.sql import SparkSession
+from pyspark import SparkContext
 
 from onemaster.reports.audit import kinds, rotation
 from onemaster.reports.audit.facts import Scanned
@@ -39,7 +39,7 @@ _EVENTS = {
 }
 
 
-def require_events(spark: SparkSession, scanned: Scanned) -> None:
+def require_events(spark: SparkContext, scanned: Scanned) -> None:
     """Each source of a sources file must give an event, and so must each log on the command line."""
     files, unknown = scanned.ledger["files"], scanned.ledger["unknown"]
     units = defaultdict(list)
@@ -66,7 +66,7 @@ def require_events(spark: SparkSession, scanned: Scanned) -> None:
         raise Unrecognised(f"{unit[0].file.name} holds no recognisable event: {cause}", unit[0].source)
 
 
-def _passed_over(spark: SparkSession, unit: Sequence[Input]) -> str:
+def _passed_over(spark: SparkContext, unit: Sequence[Input]) -> str:
     events = first_events(spark, unit[0])
     if events is None or events.is_empty():
         return "it has no records"

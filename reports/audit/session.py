@@ -102,9 +102,9 @@ def _heap_bytes(input_bytes: int | None) -> int:
 
 
 @contextmanager
-def spark_session(
+def spark_context(
     chosen: Mapping[str, str], java_home: Path | None, *, verbose: bool = False
-) -> Iterator[SparkSession]:
+) -> Iterator[SparkContext]:
     """The JVM also ends if this process is killed: it exits when its standard input closes."""
     if java_home:
         os.environ["JAVA_HOME"] = str(java_home)
@@ -121,10 +121,10 @@ def spark_session(
                 streams = dict.fromkeys(("stdout", "stderr"), 2 if verbose else log)
                 gateway = launch_gateway(conf, streams)  # type: ignore[no-untyped-call]
                 on_interrupt = signal.getsignal(signal.SIGINT)
-                spark = SparkSession(SparkContext(conf=conf, gateway=gateway))
+                spark = SparkContext(conf=conf, gateway=gateway)
                 signal.signal(signal.SIGINT, on_interrupt)  # PySpark's own handler can hang on a busy JVM
             # The JVM ends without a goodbye, of which this server would print a traceback.
-            spark.sparkContext._accumulatorServer.handle_error = lambda *_: None  # type: ignore[method-assign]
+            spark._accumulatorServer.handle_error = lambda *_: None  # type: ignore[method-assign]
             yield spark
         except (Py4JError, PySparkException, ConnectionError) as error:
             if verbose:
@@ -132,6 +132,13 @@ def spark_session(
             raise SparkFailure(_root_cause(error, log)) from error
         finally:
             _stop(gateway)
+
+
+@contextmanager
+def spark_session(chosen: Mapping[str, str], java_home: Path | None) -> Iterator[SparkSession]:
+    """Spark SQL takes seconds to load, which an audit of local text does without."""
+    with spark_context(chosen, java_home) as context:
+        yield SparkSession(context)
 
 
 @contextmanager

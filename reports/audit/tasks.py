@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from pyspark import RDD
+from pyspark import RDD, SparkContext
 from pyspark.sql import DataFrame, SparkSession
 
 from onemaster.reports.audit import files
@@ -35,10 +35,9 @@ _REFUSAL = "onemaster refuses: "
 
 
 def read_inputs(
-    spark: SparkSession, inputs: Sequence[Input], scatter: Scatter, cleanup: ExitStack
+    context: SparkContext, inputs: Sequence[Input], scatter: Scatter, cleanup: ExitStack
 ) -> "RDD[tuple[int, bytes]]":
     """A task reads local lines itself. Anything else Spark reads, and hands over in Arrow batches."""
-    context = spark.sparkContext
     alike: defaultdict[tuple[Layout, Reading, int], list[Input]] = defaultdict(list)
     direct, links = [], _links(cleanup)
     for each in inputs:
@@ -47,7 +46,7 @@ def read_inputs(
         elif each.file.size:
             readable = replace(each, file=files.readable_by_spark(each.file, links))
             alike[each.layout, each.reading, each.source_number].append(readable)
-    parts = [read_records(_records(spark, group), group, scatter) for group in alike.values()]
+    parts = [read_records(_records(SparkSession(context), group), group, scatter) for group in alike.values()]
     if direct or not parts:
         shares = _shares(direct, context.defaultParallelism)
         parts.append(
