@@ -19,7 +19,7 @@ from onemaster.reports.audit.options import (
 from onemaster.reports.audit.rendering import render
 from onemaster.reports.history.classes import CLASSES, VIOLATIONS
 from onemaster.reports.history.reading import HistoryError
-from onemaster.reports.history.spelling import MICROSECONDS_PER, parse_zone
+from onemaster.reports.history.spelling import MICROSECONDS_PER, parse_region
 from onemaster.topologies.system.java import ensure_java, find_java
 
 if TYPE_CHECKING:
@@ -196,7 +196,7 @@ def _setting(pair: str) -> tuple[str, str]:
 
 def _zone(name: str) -> str:
     try:
-        parse_zone(name)
+        parse_region(name)
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
     return name

@@ -38,6 +38,8 @@ class LogFile:
     compression: str = ""
     """The suffix that its content calls for."""
     wrapper: str | None = None
+    spread: bool = False
+    """Its JSON is one list, or has records that span lines."""
     node: str | None = None
     """Of a broker's log."""
     year: int = 1970

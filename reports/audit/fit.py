@@ -189,6 +189,10 @@ def remarks(scanned: Scanned, ledger: Ledger, counts: Mapping[str, int]) -> Iter
             if judged
             else "They cannot be judged, and are pending. If the logs are whole, say --drained."
         )
+    files = scanned.ledger["files"].filter(pl.col("kind") >= kinds.RECONNECTED)["file"]
+    silent = {each.log for each in scanned.inputs if each.source} - set(scanned.facts.logs.gather(files))
+    if silent:
+        yield f"No event is in {', '.join(map(scanned.log_name, sorted(silent)[:MAX_NOTES]))}."
     sides = scanned.traffic.group_by("dest").agg(
         read=IS_READ.any(), sent=(pl.col("kind") & kinds.SEND_OK > 0).any()
     )

@@ -1,7 +1,6 @@
 """Works out from its beginning how each file is to be read. It needs Spark only for a URI."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +16,7 @@ from onemaster.reports.audit.formats import (
     artemis,
     delimited,
     jepsen,
+    json_documents,
     json_lines,
     kafka,
     otlp,
@@ -102,7 +102,11 @@ def list_files(spark: SparkContext | None, source: Source) -> list[LogFile]:
         for file in files.list_remote(spark, path)
     ]
     local = [file for path in source.paths if not files.is_uri(path) for file in files.list_local(path)]
-    return files.distinct(remote + local)
+    # A sources file may lie among the logs, where their glob finds it.
+    logs = [file for file in local if not file.name.endswith(".toml") or file.name in source.paths]
+    if local and not logs:
+        raise HistoryError(f"{', '.join(source.paths)}: no log is there")
+    return files.distinct(remote + logs)
 
 
 def look_at(spark: SparkContext | None, sources: Sequence[Source]) -> list[Input]:
@@ -180,8 +184,6 @@ def _unrecognisable(head: Head, chosen: str | None) -> HistoryError:
     name, first = head.file.name, next((line for line in head.lines if line.strip()), None)
     if first is None:
         return HistoryError(f"{name} holds no recognisable event: it is empty")
-    if re.match(r"\s*(\[\s*(\{|$)|\{\s*$)", first):
-        raise HistoryError(f"{name} is one JSON document. Write one event a line, as `jq -c '.[]'` does.")
     formats = chosen or "any of: " + ", ".join(each for each in FORMAT_NAMES if each != "text")
     return HistoryError(f"{name} holds no recognisable event in {formats}. It begins: {first[:200]!r}")
 
@@ -193,6 +195,12 @@ def head_of(file: LogFile, content: bytes, whole: bool, reading: Reading) -> Hea
     detected = detect_encoding(content)
     encoding = reading.encoding or detected if detected == "utf-8" else detected
     text = content.decode(encoding, errors="replace")
+    if spread := json_documents.is_spread(text):
+        if not file.local:
+            raise HistoryError(
+                f"{file.name} is one JSON document. Give it by a local path, or one event a line."
+            )
+        text = "".join(json_documents.one_a_line([text], whole=whole))
     lines = lines_of(text.encode())
     for number in (lines.str.len_chars() > MAX_LINE_CHARACTERS).arg_true():
         raise HistoryError(f"{file.name}:{number + 1}: the line is over {MAX_LINE_CHARACTERS:,} characters")
@@ -200,13 +208,15 @@ def head_of(file: LogFile, content: bytes, whole: bool, reading: Reading) -> Hea
         lines = lines.head(-1)
     wrapper = wrappers.detect(lines.head(100).to_list())
     unwrapped = [line for frame in wrappers.unwrap([lines], wrapper) for line in frame["line"]]
-    return Head(replace(file, encoding=encoding, wrapper=wrapper), unwrapped)
+    return Head(replace(file, encoding=encoding, wrapper=wrapper, spread=spread), unwrapped)
 
 
 def first_lines(spark: SparkContext | None, file: LogFile) -> pl.Series:
     content, _, whole = files.read_head(spark, file, _HEAD_BYTES[0] * 4)
-    lines = lines_of(content.decode(file.encoding, errors="replace").encode())
-    return lines if whole else lines.head(-1)
+    text = content.decode(file.encoding, errors="replace")
+    if file.spread:
+        text = "".join(json_documents.one_a_line([text], whole=whole))
+    return lines_of(text.encode()) if whole else lines_of(text.encode()).head(-1)
 
 
 def _refuse_unused_options(inputs: Sequence[Input]) -> None:

@@ -122,6 +122,6 @@ def parse_renames(pairs: Iterable[str]) -> tuple[Pairs, Pairs]:
 
 def parse_failover(text: str, timezone: str | None) -> int:
     try:
-        return spelling.parse_time(text, zone=spelling.parse_zone(timezone or "UTC"))
+        return spelling.parse_time(text, zone=spelling.parse_region(timezone or "UTC"))
     except (ValueError, OverflowError):
         raise HistoryError(f"the failover {text!r} is not a time such as 2026-03-17T09:01:00Z") from None

@@ -73,7 +73,7 @@ class _Source(_WithConstants):
     files: Annotated[_Several[Words], Field(min_length=1)]
     name: Words | None = None
     format: _Format | None = None
-    timezone: Annotated[Words, _accepted_by(spelling.parse_zone)] | None = None
+    timezone: Annotated[Words, _accepted_by(spelling.parse_region)] | None = None
     time_format: Annotated[Words, _accepted_by(spelling_of)] | None = None
     time_unit: Annotated[str, one_of(spelling.MICROSECONDS_PER)] | None = None
     id_property: Words | None = None

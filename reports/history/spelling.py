@@ -131,6 +131,14 @@ def parse_zone(name: str) -> tzinfo:
         raise ValueError(f"{name!r} is not a time zone such as Europe/Paris or +01:00") from None
 
 
+def parse_region(name: str) -> tzinfo:
+    """The zone of a whole log. Here CET has a summer time, which after a time of day it has not."""
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        return parse_zone(name)
+
+
 def format_time(microseconds: int) -> str:
     """In UTC, to the millisecond."""
     return f"{_EPOCH + timedelta(microseconds=microseconds):%Y-%m-%d %H:%M:%S.%f}"[:-3]

@@ -188,7 +188,6 @@ def test_unreadable_lines_are_counted_by_file(audit, tmp_path):
         (table(rows("q")), ["--time-format=yyyy-{"], "--time-format"),
         (as_json_lines(story("1", "received")), [], "events such as 'received'"),
         ('{"ts":1,"event":"start","format":2}\n' + GOOD, [], "has format 2"),
-        (json.dumps([json.loads(SEND)], indent=1), [], "one JSON document"),
         (b"PK\x03\x04", [], "Excel"),
         (gzip.compress(GOOD.encode())[:-12], [], "ends early"),
         ("x" * 5_000_000, [], "the line is over"),
@@ -196,7 +195,7 @@ def test_unreadable_lines_are_counted_by_file(audit, tmp_path):
         (GOOD, ["--settle=nan"], "number of seconds"),
         (GOOD, ["--id-property=x"], "use --map id=NAME"),
     ],
-    ids=range(19),
+    ids=range(18),
 )
 def test_what_cannot_be_judged_is_refused_with_its_cause(audit, tmp_path, content, words, cause):
     (tmp_path / "log").write_bytes(content.encode() if isinstance(content, str) else content)

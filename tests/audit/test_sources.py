@@ -13,7 +13,7 @@ import pytest
 from onemaster.cli.main import main
 from onemaster.core.errors import SetupError
 from onemaster.reports.audit import kinds, rotation
-from onemaster.reports.audit.formats import chunks, json_values, line_shapes, patterns, times
+from onemaster.reports.audit.formats import chunks, json_documents, json_values, line_shapes, patterns, times
 from onemaster.reports.audit.inputs import look_at
 from onemaster.reports.audit.options import Reading
 from onemaster.reports.audit.sources_file import read_sources
@@ -67,6 +67,16 @@ WRITTEN = {
     "a part of the id": ("id_pattern = 'ID:(.+)'\n" + PLAIN, f"{AT} Done ID:7.10\n"),
     "nested": (NESTED, json.dumps(RECORD) + '\n{"message": "Health check passed"}\njava.io.IOException\n'),
     "a number": (NESTED, json.dumps(RECORD).replace('"7.10"', "7.10")),
+    "a list": (NESTED, json.dumps([{"message": "idle"}, RECORD])),
+    "a printed list": (NESTED, json.dumps([RECORD, {"a": [{"b": "}"}]}], indent=2).encode("utf-16")),
+    "printed records": (NESTED, json.dumps({"a": 1}, indent=2) + "\n" + json.dumps(RECORD, indent=2)),
+    "JSON in a text": (NESTED, json.dumps(RECORD | {"labels": json.dumps(RECORD["labels"])})),
+    "a place in a list": (
+        NESTED.replace("labels.order", "ids.1"),
+        json.dumps(RECORD | {"ids": ["a", "7.10"]}),
+    ),
+    "colours": (PLAIN, f"\x1b[2m{AT}\x1b[0;39m INFO Done\xa07.10\x1b[0m\n"),
+    "a zone by its short name": ("timezone = 'CET'\n" + PLAIN, "2026-09-21T16:13:20 Done 7.10\n"),
     "dotted keys": (NESTED, json.dumps(DOTTED)),
     "Docker, split": (PLAIN, docker(f"{AT} Done 7", ".10\n", "idle\n")),
     "Docker's time": (DONE % r"Done (?<id>\S+)", docker("Done 7.10\n")),
@@ -79,7 +89,7 @@ WRITTEN = {
     ),
     "a table": (
         "fields = { ts = 'Am', id = 'Nr' }\nconstants = { dest = 'q', event = 'consumed' }",
-        "Export;\n\nNr;Am\n7.10;21.09.2026 14:13:20\nSumme;\n",
+        "Export;\n\nRow;Nr;Am\n#N/A;7.10;21.09.2026 14:13:20\n# the end\nSumme;;\n",
     ),
 }
 
@@ -251,6 +261,15 @@ def test_lines_that_differ_only_in_digits_give_what_a_search_gives(pattern, lead
     assert patterns._groups(lines, pattern, shapes).to_dicts() == expected
     assert patterns._matches(lines, pattern, shapes).to_list() == list(map(bool, found))
     assert (patterns._alike(lines, pattern, shapes) is not None) == pattern.startswith("^")
+
+
+def test_printed_json_is_put_together_wherever_it_is_cut_and_damage_is_kept():
+    text = json.dumps([{"id": n, "a": [{"b": "]"}]} for n in range(3)], indent=1).replace('"id": 1', '"id": ')
+    for cut in range(len(text)):
+        lines = "".join(json_documents.one_a_line([text[:cut], text[cut:]])).splitlines()
+        records = [json_values.json_object(line) for line in lines]
+        assert [record["id"] for record in records if record and "id" in record] == ["0", "2"]
+        assert None in records
 
 
 def test_stretches_give_each_line_once(read, tmp_path):

@@ -10,6 +10,7 @@ import polars as pl
 
 from onemaster.core.text import READ_ERRORS, unreadable
 from onemaster.reports.audit.files import LogFile
+from onemaster.reports.audit.formats.json_documents import one_a_line
 from onemaster.reports.history.reading import HistoryError
 
 BYTE_ORDER_MARK = "\ufeff"
@@ -24,22 +25,26 @@ class Stretch(NamedTuple):
 
 
 def is_splittable(file: LogFile) -> bool:
-    return not (file.compression or file.wrapper) and file.encoding == "utf-8"
+    return not (file.compression or file.wrapper or file.spread) and file.encoding == "utf-8"
 
 
 def read_chunks(file: LogFile, stretch: Stretch = Stretch()) -> Iterator[pl.Series]:  # noqa: B008
     opener = {".gz": gzip.open, ".bz2": bz2.open}.get(file.compression, open)
     try:
         with cast("IO[bytes]", opener(file.real_path, "rb")) as stream:  # type: ignore[operator]
-            yield from map(lines_of, _pieces(stream, file.encoding, stretch))
+            yield from map(lines_of, _pieces(stream, file, stretch))
     except READ_ERRORS as error:
         raise HistoryError(unreadable(file.name, error)) from error
 
 
-def _pieces(stream: IO[bytes], encoding: str, stretch: Stretch) -> Iterator[bytes]:
-    if encoding != "utf-8":
-        with io.TextIOWrapper(stream, encoding, errors="replace") as text:
-            yield from iter(lambda: (text.read(CHUNK_BYTES) + text.readline()).encode(), b"")
+def _pieces(stream: IO[bytes], file: LogFile, stretch: Stretch) -> Iterator[bytes]:
+    if file.encoding != "utf-8" or file.spread:
+        with io.TextIOWrapper(stream, file.encoding, errors="replace") as text:
+            if file.spread:
+                texts = one_a_line(iter(lambda: text.read(CHUNK_BYTES), ""))
+            else:
+                texts = iter(lambda: text.read(CHUNK_BYTES) + text.readline(), "")
+            yield from map(str.encode, texts)
         return
     if stretch.start:
         stream.seek(stretch.start)

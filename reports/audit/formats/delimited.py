@@ -14,8 +14,8 @@ MAX_TITLE_LINES = 50
 _DELIMITERS = ",;\t|"
 _ROUNDED_NUMBER = r"^\d([.,]\d{1,5})?E\+\d\d$"
 _NULLS = ["NULL", "\\N"]
-# A rule under the header, a comment, or the count of rows that a database's client adds.
-_DECORATION = r"^[-+=|,;\s]*$|^#|^\(?\d+ (rows?|Zeilen?)\b"
+# A rule under the header, or the count of rows that a database's client adds.
+_DECORATION = r"^[-+=|,;`\s]*$|^```\w*$|^\(?\d+ (rows?|Zeilen?)\b"
 _LINE = pl.col("line")
 
 
@@ -61,7 +61,9 @@ class Delimited(LineLayout):
         )
         rounded = pl.col("id").str.contains(_ROUNDED_NUMBER) if "id" in texts else pl.lit(False)
         prose = ~_LINE.str.contains(self.delimiter, literal=True) & _LINE.str.contains(r"^\pL+:? ")
-        found = found.with_columns(talk=_LINE.str.contains(_DECORATION) | (pl.col("short") & prose))
+        # A whole row that begins with # is no comment: a spreadsheet's #N/A does so too.
+        prose = (pl.col("short") & prose) | (pl.any_horizontal("short", "long") & _LINE.str.starts_with("#"))
+        found = found.with_columns(talk=_LINE.str.contains(_DECORATION) | prose.fill_null(False))
         problem = (
             pl.when("talk")
             .then(None)

@@ -90,7 +90,8 @@ def _records(
             own = fields(attributes)
             operation = own["event"] or (_BY_SPAN_KIND.get(span.get("kind")) if own["dest"] else None) or ""
             failed = (
-                span.get("status", {}).get("code") in ("2", "STATUS_CODE_ERROR") or "error.type" in attributes
+                span.get("status", {}).get("code") in ("2", "2.0", "STATUS_CODE_ERROR")
+                or "error.type" in attributes
             )
             ours = _OPERATIONS.get(operation.lower(), ("other", "other"))[failed]
             if ours == "other" and not failed and reading.event_names:

@@ -39,6 +39,10 @@ class Patterns(LineLayout):
     def records(self, lines: pl.DataFrame, reading: Reading) -> pl.DataFrame:
         left = self.around.records(lines, reading) if self.around else lines
         subject = "text" if "text" in left.columns else "line"
+        if left[subject].str.contains_any(["\x1b", "\xa0"]).any():
+            # A terminal's colours, and the space of a web page that the log was copied from.
+            plain = pl.col(subject).str.replace_all(r"\x1b\[[0-9;]*m", "")
+            left = left.with_columns(plain.str.replace_all("\xa0", " ", literal=True))
         times = (_up_to_the_time(line.pattern) for line in reading.lines)
         beginning = next(filter(None, times), _LEADING_TIME)
         if self.spans_lines and not self.around:

@@ -27,7 +27,7 @@ def event_rows(frame: DataFrame) -> DataFrame:
 
 def iso_time(value: str, timezone: str | None) -> str:
     """The zone is always spelled out, so the session's own never matters."""
-    zone = spelling.parse_zone(timezone or "UTC")
+    zone = spelling.parse_region(timezone or "UTC")
     zoned = sql.matches(value, rf":\d\d(?:[.,]\d+)?{_ZONE}$")
     text = f"concat(translate({value}, ',', '.'), if({zoned}, '', {sql.text(f' {zone}')}))"
     return f"unix_micros(try_cast({text} AS timestamp))"

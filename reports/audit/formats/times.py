@@ -44,7 +44,7 @@ class Calendar(NamedTuple):
         try:
             return spelling.parse_time(
                 text,
-                zone=spelling.parse_zone(self.timezone or "UTC"),
+                zone=spelling.parse_region(self.timezone or "UTC"),
                 unit=self.unit,
                 spellings=[spelling_of(self.time_format)] if self.time_format else None,
                 year=self.year,

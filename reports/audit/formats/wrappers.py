@@ -45,11 +45,13 @@ def _pieces(chunk: pl.Series, wrapper: str) -> pl.DataFrame:
     else:
         found = values_at(chunk, _DOCKER)
         partial, broken = ~text.str.ends_with("\n") & (wrapper == "docker"), text.is_null()
+    # What has no trace of a record was put there by whoever saved the log.
+    talk = broken & ~pl.lit(chunk).str.contains(r'["{}\x00]|^\d|std(out|err)')
     return found.select(
         "stamp",
         "stream",
         line=pl.when(broken).then(chunk).otherwise(text.fill_null("").str.strip_chars_end("\r\n")),
-        problem=pl.when(broken).then(pl.lit("its container's wrapping is damaged")),
+        problem=pl.when(broken & ~talk).then(pl.lit("its container's wrapping is damaged")),
         partial=partial.fill_null(False),
     )
 
