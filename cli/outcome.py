@@ -14,7 +14,7 @@ INTERRUPTED = 130
 EXIT_CODES = {"pass": PASSED, "fail": VIOLATION, "inconclusive": INCONCLUSIVE}
 AUDIT_PACKAGES = {
     "pandas": "pandas>=2.2,<3",
-    "pyspark": "pyspark>=4,<5",
+    "pyspark": "pyspark>=4,<4.4",
     "polars": "polars>=2.2,<3",
     "pyarrow": "pyarrow>=18",
     "regex": "regex",

@@ -32,6 +32,7 @@ from onemaster.reports.audit.survey import survey
 from onemaster.reports.history.reading import HistoryError
 
 _BYTES_PER_PARTITION = 64 * 2**20
+_PARTITIONS_PER_JUDGE = 8
 _MAX_PARTITIONS = 20_000
 _SHUFFLE_PARTITIONS = "spark.sql.shuffle.partitions"
 _MESSAGES_SCHEMA = (
@@ -85,7 +86,9 @@ def audit(
         def judge(pairs: Iterable[tuple[Ledger, bytes]]) -> Iterator[Judged]:
             return (Judged(rows, facts, progress) for rows in scanning.gathered(pair[1] for pair in pairs))
 
-        judged = surveyed.coalesce(min(partitions, spark.defaultParallelism)).mapPartitions(judge)
+        # Little is left as a rule. If all is, a task's messages must still fit in the driver.
+        fewer = max(min(partitions, spark.defaultParallelism), partitions // _PARTITIONS_PER_JUDGE)
+        judged = surveyed.coalesce(fewer).mapPartitions(judge)
         ledgers = judged.mapPartitions(lambda each: [add_up(one.ledger() for one in each)]).collect()
         summary = summarise(scanned, add_up([ledger, *ledgers]), skews, judging)
         if output:

@@ -33,7 +33,7 @@ def rejudge(paths: Sequence[Path], *, drained: bool = False, settle: float | Non
         if history.repeated:
             note = f"{history.repeated:,} events are the same in two files, time included, and count once."
             judgement = replace(judgement, notes=[*judgement.notes, note])
-        counts = len(history.events), len(history.unreadable)
+        counts = len(history.events) + history.repeated, len(history.unreadable)
         judged.append(Rejudged(name, judgement, *counts, history.events[0].ts))
     return judged
 

@@ -9,7 +9,7 @@ import pytest
 @pytest.fixture(scope="session", autouse=True)
 def _needs_pyspark():
     if importlib.util.find_spec("pyspark") is None:
-        pytest.skip("needs PySpark: pip install 'pyspark>=4,<5'")
+        pytest.skip("needs PySpark: pip install '.[audit]'")
 
 
 @pytest.fixture(scope="session")

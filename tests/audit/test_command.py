@@ -62,7 +62,7 @@ def test_without_pyspark_it_says_how_to_get_it():
         "-m",
         "pip",
         "install",
-        "pyspark>=4,<5",
+        "pyspark>=4,<4.4",
     ]
 
 

@@ -1,9 +1,13 @@
 """Logs that do not tell one whole story. Each destination here is a case of its own."""
 
 import csv
+import gzip
+
+import pytest
 
 from onemaster.reports.audit.rendering import render
-from support.audit_histories import story, write_history
+from onemaster.reports.history.reading import HistoryError
+from support.audit_histories import as_json_lines, story, write_history
 
 
 def sent(dest, times):
@@ -76,6 +80,13 @@ def test_a_group_that_logs_no_acks_is_not_held_to_anothers(audit, tmp_path):
         "{files = 'c.log', events = {deliver = 'got', ack_ok = 'done'}}]"
     )
     assert audit("--sources", tmp_path / "s.toml", "--drained")["counts"] == {"abandoned": 1, "ok": 2}
+
+
+def test_a_task_that_cannot_read_its_file_refuses_in_plain_words(audit, tmp_path):
+    packed = gzip.compress(as_json_lines(sent("q", range(20_000))).encode(), 0)
+    (tmp_path / "h.jsonl.gz").write_bytes(packed[:-100])
+    with pytest.raises(HistoryError, match=r"^cannot read \S+h.jsonl.gz: Compressed file ended"):
+        audit(tmp_path)
 
 
 def test_the_sheet_runs_no_formula_and_a_retried_message_is_named(audit, tmp_path):

@@ -119,11 +119,13 @@ def test_a_client_that_names_its_broker_is_heard(read, said, told):
 
 
 def test_a_pattern_that_backtracks_for_ever_is_run_in_linear_time_or_refused(read, monkeypatch):
-    monkeypatch.setattr(patterns, "MAX_SECONDS_A_LINE", 0.05)
+    monkeypatch.setattr(patterns, "MAX_SECONDS", 0.05)
     line = f"{AT} {'a' * 60}!\n"
     assert read(DONE % r"^(?<ts>\S+) (?<id>(a|aa)+)$", line)["kind"].to_list() == [kinds.TALK]
     with pytest.raises(HistoryError, match=r"backtracks for over .* on the line '2026"):
         read(DONE % r"^(?<ts>\S+) (?=a)(?<id>(a|aa)+)$", line)
+    with pytest.raises(HistoryError, match="backtracks"):
+        read(DONE % r"^(?<ts>\S+) (?=a)(?<id>(a|aa)+)$", f"{AT} {'a' * 22}!\n" * 900)
 
 
 @pytest.mark.parametrize(
@@ -256,7 +258,7 @@ def test_lines_that_differ_only_in_digits_give_what_a_search_gives(pattern, lead
     chance = random.Random(4)
     ends = chance.choices(["x", "", " y"], k=2000)
     lines = pl.Series(f"{lead}{chance.randrange(99)} {chance.randrange(2000)}{end}" for end in ends)
-    found, shapes = [patterns._search(pattern, line) for line in lines], line_shapes.shapes_of(lines)
+    found, shapes = list(patterns._searches(pattern, lines)), line_shapes.shapes_of(lines)
     expected = [{name: match and match[name] for name in patterns.group_names(pattern)} for match in found]
     assert patterns._groups(lines, pattern, shapes).to_dicts() == expected
     assert patterns._matches(lines, pattern, shapes).to_list() == list(map(bool, found))

@@ -5,6 +5,8 @@ goes to a backtracking engine, under a time limit.
 """
 
 import re
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -18,7 +20,8 @@ from onemaster.reports.audit.options import LinePattern, Reading
 from onemaster.reports.history import spelling
 from onemaster.reports.history.reading import HistoryError
 
-MAX_SECONDS_A_LINE = 5
+MAX_SECONDS = 5
+_SECONDS_A_LINE = 0.002
 
 _TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?P?<\w+>|.", re.DOTALL)
 _LEADING_TIME = r"^\W?(?P<ts>\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?)"
@@ -124,14 +127,19 @@ def _linear(pattern: str) -> str | None:
     return quick
 
 
-def _search(pattern: str, line: str | None) -> regex.Match[str] | None:
-    try:
-        return None if line is None else _backtracking(pattern).search(line, timeout=MAX_SECONDS_A_LINE)
-    except TimeoutError:
-        raise HistoryError(
-            f"the pattern '{pattern}' backtracks for over {MAX_SECONDS_A_LINE} s "
-            f"on the line {str(line)[:200]!r}. Take out any repetition inside a repetition, as in (a+)+."
-        ) from None
+def _searches(pattern: str, lines: Iterable[str | None]) -> Iterator[regex.Match[str] | None]:
+    """The time is for all lines together, or a million slow ones would never end either."""
+    deadline = time.thread_time() + MAX_SECONDS
+    for line in lines:
+        deadline += _SECONDS_A_LINE
+        try:
+            seconds = min(max(deadline - time.thread_time(), _SECONDS_A_LINE), MAX_SECONDS)
+            yield None if line is None else _backtracking(pattern).search(line, timeout=seconds)
+        except TimeoutError:
+            raise HistoryError(
+                f"the pattern '{pattern}' backtracks for over {MAX_SECONDS} s, lastly on the line "
+                f"{str(line)[:200]!r}. Take out any repetition inside a repetition, as in (a+)+."
+            ) from None
 
 
 def _matches(lines: pl.Series, pattern: str, shapes: pl.Series | None = None) -> pl.Series:
@@ -139,7 +147,7 @@ def _matches(lines: pl.Series, pattern: str, shapes: pl.Series | None = None) ->
         return _matches(alike[0], pattern).gather(alike[1])
     if quick := _linear(pattern):
         return lines.str.contains(quick).fill_null(False)
-    return pl.Series([bool(_search(pattern, line)) for line in lines], dtype=pl.Boolean)
+    return pl.Series(list(map(bool, _searches(pattern, lines))), dtype=pl.Boolean)
 
 
 def _groups(lines: pl.Series, pattern: str, shapes: pl.Series | None = None) -> pl.DataFrame:
@@ -152,7 +160,7 @@ def _groups(lines: pl.Series, pattern: str, shapes: pl.Series | None = None) -> 
                 return line_shapes.cut(lines, found, names, alike[1])
     if quick := _linear(pattern):
         return lines.str.extract_groups(quick).struct.unnest()
-    found = [_search(pattern, line) for line in lines]
+    found = list(_searches(pattern, lines))
     columns = {name: [match[name] if match else None for match in found] for name in names}
     return pl.DataFrame(columns, schema=dict.fromkeys(names, pl.String))
 

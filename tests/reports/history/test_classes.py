@@ -2,6 +2,8 @@ import pytest
 
 from onemaster.reports.history.classes import VIOLATIONS, MessageKey, classify
 from onemaster.reports.history.events import Event
+from onemaster.reports.history.reading import read_history
+from support.audit_histories import write_history
 
 SECOND = 1_000_000
 
@@ -158,3 +160,10 @@ def test_a_group_with_no_subscribe_ok_is_owed_from_its_first_message_on():
     assert classify(events, settle=1).having("lost", "pending") == [third]
     assert classify(events, drained=True).having("lost") == [first, third]
     assert classify(whole(*events)).having("lost") == [first, third]
+
+
+def test_a_send_that_two_files_share_does_not_excuse_a_duplicate(tmp_path):
+    write_history(tmp_path / "app.1.jsonl", story("send_ok"))
+    write_history(tmp_path / "app.jsonl", story("send_ok deliver deliver"))
+    history = read_history(tmp_path)
+    assert (classify(history.events).counts(), history.repeated) == ({"duplicated": 1}, 1)
