@@ -194,6 +194,11 @@ def head_of(file: LogFile, content: bytes, whole: bool, reading: Reading) -> Hea
             raise HistoryError(f"{file.name} is {kind}. Unpack it, or save it as CSV; gzip is read as it is.")
     detected = detect_encoding(content)
     encoding = reading.encoding or detected if detected == "utf-8" else detected
+    if encoding == "utf-8" and reading.described and not reading.encoding:
+        # A spreadsheet on Windows saves "ANSI", none of whose letters is valid UTF-8.
+        lines_read = content.rpartition(b"\n")[0]
+        if not lines_read.isascii() and lines_read.decode(errors="ignore").isascii():
+            encoding = "cp1252"
     text = content.decode(encoding, errors="replace")
     if spread := json_documents.is_spread(text):
         if not file.local:

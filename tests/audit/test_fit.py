@@ -85,7 +85,7 @@ def test_a_group_that_logs_no_acks_is_not_held_to_anothers(audit, tmp_path):
 def test_a_task_that_cannot_read_its_file_refuses_in_plain_words(audit, tmp_path):
     packed = gzip.compress(as_json_lines(sent("q", range(20_000))).encode(), 0)
     (tmp_path / "h.jsonl.gz").write_bytes(packed[:-100])
-    with pytest.raises(HistoryError, match=r"^cannot read \S+h.jsonl.gz: Compressed file ended"):
+    with pytest.raises(HistoryError, match=r"^\S+h.jsonl.gz: cannot be read: Compressed file ended"):
         audit(tmp_path)
 
 

@@ -87,6 +87,10 @@ WRITTEN = {
         "fields = { ts = 'time', text = 'msg' }\n" + DONE % r"^Done (?<id>\S+)",
         json.dumps({"time": EPOCH, "msg": "Done 7.10"}),
     ),
+    "a table in ANSI": (
+        "fields = { ts = 'Geändert', id = 'Nr' }\nconstants = { dest = 'q', event = 'consumed' }",
+        "Nr;Geändert\r\n7.10;21.09.2026 14:13:20\r\n".encode("cp1252"),
+    ),
     "a table": (
         "fields = { ts = 'Am', id = 'Nr' }\nconstants = { dest = 'q', event = 'consumed' }",
         "Export;\n\nRow;Nr;Am\n#N/A;7.10;21.09.2026 14:13:20\n# the end\nSumme;;\n",

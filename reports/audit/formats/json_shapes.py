@@ -29,7 +29,7 @@ class Shape:
     def __init__(self, line: str) -> None:
         """Of a JSON object that `has_one`."""
         self._tokens = list(_TOKEN.finditer(line))
-        places, marked, quotes = [], [], 0
+        places, marked, quotes = list[Place](), [], 0
         for at, token in enumerate(self._tokens):
             if token.lastgroup in ("text", "number"):
                 marked.append(str(len(places)))

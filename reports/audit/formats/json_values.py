@@ -60,7 +60,7 @@ def as_text(value: Any) -> str | None:
 
 def values_at(lines: pl.Series, paths: Paths) -> pl.DataFrame:
     """A row for each line, with `is_object`."""
-    rows, parts, misses = pl.int_range(len(lines), eager=True), [], 0
+    rows, parts, misses = pl.int_range(len(lines), eager=True), list[pl.DataFrame](), 0
     while len(lines) > _FEW_LINES and misses < _MAX_MISSES:
         alike, values = _of_one_shape(lines, lines[len(lines) * (misses + 1) // (_MAX_MISSES + 1)], paths)
         if values is not None and len(values) == len(lines) and not parts:
@@ -94,7 +94,7 @@ def _of_one_shape(lines: pl.Series, example: str, paths: Paths) -> tuple[pl.Seri
         name: values[value] if isinstance(value, Place) else pl.lit(as_text(value), pl.String)
         for name, value in found.items()
     }
-    return alike, pl.select(**columns, is_object=True)
+    return alike, pl.select(*(column.alias(name) for name, column in columns.items()), is_object=True)
 
 
 def _parsed(lines: pl.Series, paths: Paths) -> pl.DataFrame:

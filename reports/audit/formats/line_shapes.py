@@ -55,9 +55,7 @@ def cut(
             {"begin": pl.Int64, "length": pl.UInt64},
             orient="row",
         )
-        begins, lengths = places if numbers is None else places[numbers]
-        texts = (
-            lines.cast(pl.Binary).bin.slice(begins, lengths) if in_bytes else lines.str.slice(begins, lengths)
-        )
-        columns.append(texts.cast(pl.String).alias(name))
+        line = pl.lit(lines).cast(pl.Binary).bin if in_bytes else pl.lit(lines).str
+        text = line.slice(pl.col("begin"), pl.col("length")).cast(pl.String).alias(name)
+        columns.append((places if numbers is None else places[numbers]).select(text).to_series())
     return pl.DataFrame(columns)
