@@ -12,7 +12,7 @@ def test_slave_takes_over_from_a_killed_master(cluster: Cluster, traffic: Traffi
     old = cluster.await_master()
     traffic.await_backlog(50)
 
-    with cluster.writes_held(old):
+    with traffic.unawaited_sends_held(old), cluster.writes_held(old):
         cluster.watch(0.25 * cluster.timings.scale)  # any receipt now is for a message that dies with it
         old.kill()
 

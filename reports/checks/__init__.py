@@ -1,6 +1,7 @@
 """The checks: pure functions from a history to findings. docs/checks.md says what each proves."""
 
 from onemaster.core.plugins import Registry
+from onemaster.reports.checks.clients import ack_is_final, rollback_is_true, times_out
 from onemaster.reports.checks.dead_letters import dead_letters
 from onemaster.reports.checks.lifecycle import exits, names_unsafe_settings
 from onemaster.reports.checks.mastership import single_claim, single_master
@@ -26,6 +27,7 @@ from onemaster.reports.checks.transactions import atomic_transactions
 
 __all__ = [
     "CHECKS",
+    "ack_is_final",
     "atomic_transactions",
     "dead_letters",
     "exits",
@@ -40,11 +42,13 @@ __all__ = [
     "only_while_subscribed",
     "ordered",
     "role_reported",
+    "rollback_is_true",
     "single_claim",
     "single_master",
     "slave_closed",
     "steps_down",
     "takes_over",
+    "times_out",
     "withholds_receipts",
 ]
 
@@ -71,5 +75,8 @@ CHECKS = Registry(
         single_claim,
         exits,
         names_unsafe_settings,
+        rollback_is_true,
+        ack_is_final,
+        times_out,
     ),
 )

@@ -51,6 +51,8 @@ class Driver(ABC):
     """The first is that of the client which is used unless the user chooses."""
     databases: Sequence[str] = ("mysql",)
     dialect = StompDialect()
+    client_home: Path | None = None
+    """Where the jars of its own Java client are."""
     has_network_connectors = False
     expectations: Path | None = None
     """The broker's known violations."""

@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import io
 import os
 import signal
 import subprocess
@@ -10,6 +11,7 @@ import tempfile
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import cast
 
 from onemaster.core.errors import HarnessError
 from onemaster.core.waiting import wait_for
@@ -116,6 +118,11 @@ class Process:
 
     def last_words(self) -> str:
         return last_words(self.output())
+
+    @property
+    def pipes(self) -> tuple[io.FileIO, io.FileIO]:
+        """To and from a piped child, for one that does not speak in turns."""
+        return cast(io.FileIO, self._child.stdin), cast(io.FileIO, self._child.stdout)
 
     def ask(self, line: str) -> str:
         """Exchange one line with a piped child. An empty answer means that it has gone."""

@@ -69,7 +69,8 @@ class Configuration:
             SubElement(SubElement(broker, "networkConnectors"), "networkConnector", uri=f"static:({peers})")
         SubElement(broker, "persistenceAdapter").append(self._adapter())
         # A network connector speaks OpenWire, and `auto` takes that on the same port as STOMP.
-        uri = f"{'auto' if plan.peers else 'stomp'}://{plan.client}?transport.tcpNoDelay=true"
+        scheme = "auto" if plan.peers or plan.protocols != {"stomp"} else "stomp"
+        uri = f"{scheme}://{plan.client}?transport.tcpNoDelay=true"
         SubElement(SubElement(broker, "transportConnectors"), "transportConnector", name="clients", uri=uri)
         if plan.topology.has(Trait.PAIR):
             join_pair(broker, plan, self._settings)

@@ -37,11 +37,13 @@ _WON_THE_DATABASE = re.compile(r"Becoming the master on|becoming master with lea
 class ActiveMqDriver(Driver):
     name = "activemq"
     databases = tuple(DRIVERS)
+    protocols = ("stomp", "openwire")
     has_network_connectors = True
     expectations: Path | None = Path(__file__).with_name("expectations.toml")
 
     def __init__(self, installation: Installation, from_the_users_file: Settings) -> None:
         self.version = installation.version
+        self.client_home = installation.home
         self._has_no_scheduler = from_the_users_file.get("schedulerSupport") == "false"
         self._installation = installation
         self._schemas: set[str] = set()

@@ -1,0 +1,151 @@
+"""CLIENT: what a library that fails over by itself does with the work that a failover interrupts."""
+
+import pytest
+
+from onemaster.fixtures.scenario import Cluster, Direction, Traffic, requirement
+from onemaster.reports.checks import (
+    ack_is_final,
+    atomic_transactions,
+    no_duplicates,
+    no_loss,
+    no_phantoms,
+    ordered,
+    rollback_is_true,
+    takes_over,
+    times_out,
+)
+
+
+@requirement("CLIENT-1")
+@pytest.mark.parametrize("lost", [Direction.OUTBOUND, Direction.INBOUND], ids=["requests", "replies"])
+def test_interrupted_sends_are_replayed(cluster: Cluster, traffic: Traffic, lost: Direction) -> None:
+    """The link loses a send or its reply, and the master dies. The application sees no exception."""
+    old = cluster.await_master()
+    traffic.await_backlog(20)
+    client = traffic.failover_client()
+    client.send(5, ordered=True)
+
+    with old.client_link.blackholed(lost):
+        with client.without_waiting():
+            client.send(5, ordered=True)
+        cluster.watch(0.3 * cluster.timings.scale)
+        old.kill()
+
+    cluster.await_master(other_than=old)
+    client.await_receipts(5)
+    client.send(5, ordered=True)
+    traffic.drain().assert_holds(no_loss, no_duplicates, ordered)
+
+
+@requirement("CLIENT-2")
+def test_commit_whose_reply_is_lost_is_not_called_a_rollback(cluster: Cluster, traffic: Traffic) -> None:
+    """The master commits, and dies before the client has heard of it."""
+    old = cluster.await_master()
+    transaction = traffic.failover_client().begin()
+    transaction.send(5, queue="batch")
+    reader = traffic.client(old, "batch")
+
+    with old.client_link.blackholed(Direction.INBOUND):
+        transaction.begin_commit()
+        reader.receive(5)
+        old.kill()
+
+    cluster.await_master(other_than=old)
+    transaction.await_answer()
+    traffic.drain().assert_holds(rollback_is_true, atomic_transactions, no_duplicates)
+
+
+@requirement("CLIENT-3")
+def test_prepared_work_survives_two_failovers(cluster: Cluster, traffic: Traffic) -> None:
+    """Its client is gone. The third master commits one branch of sends and acks, and rolls one back."""
+    old = cluster.await_master()
+    client = traffic.client(old)
+    client.send(10)
+    kept, undone = client.begin_xa(), client.begin_xa()
+    for branch in (kept, undone):
+        branch.send(5)
+        branch.ack(client.receive(5))
+        branch.prepare()
+    client.hang_up()
+
+    cluster.fail_over(old)
+    cluster.rejoin()
+    last = cluster.fail_over(cluster.await_master())
+
+    traffic.recover(kept, last, commit=True)
+    traffic.recover(undone, last, commit=False)
+    traffic.drain().assert_holds(atomic_transactions, no_loss, no_duplicates, no_phantoms)
+
+
+@requirement("CLIENT-4")
+def test_recovered_branch_stays_committed(cluster: Cluster, traffic: Traffic) -> None:
+    """The client that prepared it lives on, while recovery commits it between two failovers."""
+    old = cluster.await_master()
+    client = traffic.failover_client(useAsyncSend=False)
+    branch = client.begin_xa()
+    branch.send(5, queue="branch")
+    branch.prepare()
+
+    second = cluster.fail_over(old)
+    client.send(1)  # it follows whatever the client replays
+    traffic.recover(branch, second, commit=True)
+    traffic.client(second, "branch").consume(5)
+
+    cluster.rejoin()
+    last = cluster.fail_over(cluster.await_master())
+    client.send(1)
+    traffic.recover(branch, last, commit=True)
+    traffic.drain().assert_holds(no_duplicates, no_loss)
+
+
+@requirement("CLIENT-5")
+def test_send_times_out_and_the_client_carries_on(cluster: Cluster, traffic: Traffic) -> None:
+    """With `timeout`, a send does not block through an outage. The same connection serves afterwards."""
+    cluster.await_master()
+    client = traffic.failover_client(timeout=500, useAsyncSend=False, maxReconnectDelay=100)
+    client.send(5)
+
+    cluster.kill()
+    cluster.watch(cluster.timings.scale)  # a send that has left before the client notices waits for ever
+    client.send_in_vain(timeout=0.5)
+
+    cluster.start()
+    cluster.await_master()
+    client.send(5)
+    traffic.drain().assert_holds(times_out, no_loss, no_duplicates)
+
+
+@requirement("CLIENT-6")
+def test_acknowledged_message_stays_away_after_an_outage(cluster: Cluster, traffic: Traffic) -> None:
+    """The application waits for its acks, and makes one while no broker is up."""
+    cluster.await_master()
+    client = traffic.failover_client(sendAcksAsync=False, useAsyncSend=False)
+    client.send(1)
+    deliveries = client.receive(1)
+
+    cluster.kill()
+    cluster.watch(cluster.timings.scale)
+    client.ack(deliveries, wait=False)
+    cluster.watch(cluster.timings.scale)
+    client.hang_up()
+
+    cluster.start()
+    cluster.await_master()
+    traffic.drain().assert_holds(ack_is_final, no_loss)
+
+
+@requirement("CLIENT-7")
+def test_priority_backup_follows_the_master(cluster: Cluster, traffic: Traffic) -> None:
+    """The client leaves its preferred node, stays away while that is a slave, and returns when it rules."""
+    preferred = cluster.await_master()
+    client = traffic.failover_client(first=preferred, priorityBackup=True, randomize=False)
+    client.send(5, ordered=True)
+
+    heir = cluster.fail_over(preferred)
+    client.send(5, ordered=True)
+    cluster.rejoin()
+    client.send(5, ordered=True)
+
+    cluster.fail_over(heir)
+    client.send(5, ordered=True)
+    traffic.drain().assert_holds(takes_over, no_loss, no_duplicates, ordered)
