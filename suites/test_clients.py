@@ -138,7 +138,8 @@ def test_acknowledged_message_stays_away_after_an_outage(cluster: Cluster, traff
 def test_priority_backup_follows_the_master(cluster: Cluster, traffic: Traffic) -> None:
     """The client leaves its preferred node, stays away while that is a slave, and returns when it rules."""
     preferred = cluster.await_master()
-    client = traffic.failover_client(first=preferred, priorityBackup=True, randomize=False)
+    nodes = [preferred, *cluster.others(preferred)]
+    client = traffic.failover_client(directly=nodes, priorityBackup=True, randomize=False)
     client.send(5, ordered=True)
 
     heir = cluster.fail_over(preferred)

@@ -8,6 +8,7 @@ from onemaster.reports.history.events import MICROSECONDS
 Line = Mapping[str, Any]
 
 _FINDINGS_SHOWN = 6
+_ASSUMED = "the send of {id} by {client} returned, with no word from the broker"
 _SENTENCES = {
     "send": "{client} began to send {id} to {node}",
     "send_ok": "{node} confirmed the send of {id}",
@@ -15,6 +16,8 @@ _SENTENCES = {
     "deliver": "{node} delivered {id} to {client}",
     "ack": "{client} acknowledged {id} to {node}",
     "ack_ok": "{node} confirmed the ack of {id}",
+    "ack_returned": "the ack of {id} by {client} returned, with no word from the broker",
+    "rollback_reported": "{client} was told of a rollback",
     "ack_fail": "the ack of {id} certainly had no effect",
     "nack": "{client} rejected {id} to {node}",
     "nack_ok": "{node} confirmed the rejection of {id}",
@@ -46,7 +49,8 @@ def describe_event(line: Line, origin: int) -> str:
         promise = f"{line['check']} was expected of {about}, until {clock(line['until'])}"
         return f"{clock(line['since']):>10}  {printable(promise)}"
     shown = {name: str(value).lower() if isinstance(value, bool) else value for name, value in line.items()}
-    text = _SENTENCES.get(line["event"], "{event}").format_map(_Fields(shown))
+    sentence = _ASSUMED if line.get("assumed") is True else _SENTENCES.get(line["event"], "{event}")
+    text = sentence.format_map(_Fields(shown))
     details = [f"{label} {line[key]}" for key, label in (("tx", "in"), ("conn", "connection")) if key in line]
     if type(line.get("began")) is int and line["event"] in ("send_ok", "ack_ok"):
         details.append(f"begun at {clock(line['began'])}")
