@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+from onemaster.core.errors import SetupError
 from onemaster.topologies.system import user_cache
 
 SUPPORTED_VERSIONS = (17, 21)  # those that every Spark 4 runs on
@@ -14,16 +15,21 @@ _PACKAGE = ("openjdk", "21.0.6")
 _HOME_IN_PACKAGE = "lib/jvm"
 
 
-def find_java() -> Path | None:
+def find_java(least: int = 0) -> Path | None:
     """A JAVA_HOME, without installing anything."""
+    fitting = [each for each in SUPPORTED_VERSIONS if each >= least]
     for home in _candidates():
-        if os.access(home / "bin/java", os.X_OK) and _version(home) in SUPPORTED_VERSIONS:
+        if os.access(home / "bin/java", os.X_OK) and _version(home) in fitting:
             return home
     return None
 
 
-def ensure_java() -> Path:
-    return find_java() or user_cache.ensure_package(*_PACKAGE) / _HOME_IN_PACKAGE
+def ensure_java(least: int = 0) -> Path:
+    if least > SUPPORTED_VERSIONS[-1]:
+        raise SetupError(
+            f"the broker needs Java {least}, and onemaster runs none above {SUPPORTED_VERSIONS[-1]}"
+        )
+    return find_java(least) or user_cache.ensure_package(*_PACKAGE) / _HOME_IN_PACKAGE
 
 
 def _candidates() -> Iterator[Path]:

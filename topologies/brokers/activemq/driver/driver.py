@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 from onemaster.topologies.brokers.activemq.driver import settings as known
 from onemaster.topologies.brokers.activemq.driver.advice import advise
@@ -48,6 +49,11 @@ class ActiveMqDriver(Driver):
         self._installation = installation
         self._schemas: set[str] = set()
 
+    def upgrading_to(self, later: "ActiveMqDriver") -> Self:
+        later._schemas = self._schemas  # the first release makes the tables, and the later finds them
+        self.upgrade_to = later
+        return self
+
     def cannot_run(self, topology: Topology) -> str | None:
         release = self._installation.release
         if not topology.has(Trait.ONE_MASTER):
@@ -62,9 +68,9 @@ class ActiveMqDriver(Driver):
         self._installation.use_database(name)
 
     def prepare(self, topology: Topology, say: Callable[[str], None]) -> None:
-        if not java.find_java():
+        self._installation.install(say)
+        if not java.find_java(self._installation.least_java):
             say("installing Java into the user's cache, once")
-            java.ensure_java()
         if topology.has(Trait.DATABASE) and not self._installation.database_jars:
             say("installing a JDBC driver and a connection pool into the user's cache, once")
             install_database_jars(self._installation.database)
@@ -143,7 +149,7 @@ class ActiveMqDriver(Driver):
 
     @cached_property
     def _java(self) -> Path:
-        return java.ensure_java() / "bin/java"
+        return java.ensure_java(self._installation.least_java) / "bin/java"
 
     @cached_property
     def _jvm(self) -> Jvm:

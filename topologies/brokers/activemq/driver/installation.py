@@ -4,20 +4,23 @@ import os
 import re
 import shutil
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 
 from onemaster.core.errors import SetupError
 from onemaster.topologies.brokers.activemq.driver.database_jars import DatabaseJars, find_database_jars
 
-HOW_TO_GET = "apt-get install activemq, or unpack a release and give --activemq-home=DIR"
+HOW_TO_GET = "apt-get install activemq, or give --activemq-release=VERSION or --activemq-home=DIR"
+OLDEST = (5, 7)
 
 _USUAL_HOMES = ("/usr/share/activemq", "/opt/activemq")
 # The web console and Camel are left out: they are large, and no scenario uses them.
 _JAR_FOLDERS = ("lib", "lib/optional", "lib/extra", "bin")
 _VERSION_FILE = "org/apache/activemq/version.txt"
 _MAIN_CLASS_FILE = "org/apache/activemq/console/Main.class"
+_BROKER_CLASS_FILE = "org/apache/activemq/broker/BrokerService.class"
+_CLASS_FORMAT_LESS_JAVA = 44
 
 
 class Installation:
@@ -49,6 +52,16 @@ class Installation:
         self._database_jars = self._database_jars or find_database_jars(self.own_jars, self.database)
         return self._database_jars
 
+    @property
+    def least_java(self) -> int:
+        """The version that its classes were compiled for."""
+        jars = self._jars_named("activemq-broker", "activemq-core", "activemq-all")
+        classes = filter(None, (_member(jar, _BROKER_CLASS_FILE) for jar in jars))
+        return max((int.from_bytes(each[6:8]) - _CLASS_FORMAT_LESS_JAVA for each in classes), default=0)
+
+    def install(self, say: Callable[[str], None]) -> None:
+        """Fill its home, if that is the harness's to do."""
+
     def use_database(self, name: str) -> None:
         self.database, self._database_jars = name, None
 
@@ -70,7 +83,7 @@ class Installation:
             raise SetupError(
                 f"{self.home} has no jars in a lib folder. Give the folder that holds bin and lib"
             )
-        if self.release < (5, 7):
+        if self.release < OLDEST:
             raise SetupError(f"{self.home} is ActiveMQ {self.version}; 5.7 is the oldest that can be run")
         launchers = self._jars_named("activemq.jar", "activemq-console", "activemq-all")
         if not any(_member(jar, _MAIN_CLASS_FILE) for jar in launchers):
@@ -84,9 +97,9 @@ class Installation:
         return (jar for name, jar in self.own_jars.items() if name.startswith(prefixes))
 
 
-def find_installation(chosen: Path | None = None) -> Installation:
+def find_installation(chosen: Path | None = None, flag: str = "--activemq-home") -> Installation:
     """The one that the user chose, or else the first that the machine has."""
-    source, home = "--activemq-home", chosen
+    source, home = flag, chosen
     if home is None and (variable := os.environ.get("ACTIVEMQ_HOME")):
         source, home = "ACTIVEMQ_HOME", Path(variable)
     if home is None:
