@@ -71,6 +71,10 @@ class Driver(ABC):
         """Which of its `databases` the run has, for a broker that needs a library for it."""
         return
 
+    def use_protocols(self, names: Collection[str]) -> None:
+        """The same of its `protocols`."""
+        return
+
     def prepare(self, topology: Topology, say: Callable[[str], None]) -> None:
         """Install what the broker needs, once, before any scenario."""
         return

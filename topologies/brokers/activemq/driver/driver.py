@@ -1,13 +1,14 @@
 """What the harness must be told about ActiveMQ Classic."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from onemaster.topologies.brokers.activemq.driver import settings as known
 from onemaster.topologies.brokers.activemq.driver.advice import advise
+from onemaster.topologies.brokers.activemq.driver.amqp_jars import find_amqp_jars, install_amqp_jars
 from onemaster.topologies.brokers.activemq.driver.class_archive import ClassArchive
 from onemaster.topologies.brokers.activemq.driver.configuration import Configuration, session_seconds
 from onemaster.topologies.brokers.activemq.driver.database_jars import DRIVERS, install_database_jars
@@ -38,7 +39,7 @@ _WON_THE_DATABASE = re.compile(r"Becoming the master on|becoming master with lea
 class ActiveMqDriver(Driver):
     name = "activemq"
     databases = tuple(DRIVERS)
-    protocols = ("stomp", "openwire")
+    protocols = ("stomp", "openwire", "amqp")
     has_network_connectors = True
     expectations: Path | None = Path(__file__).with_name("expectations.toml")
 
@@ -67,6 +68,9 @@ class ActiveMqDriver(Driver):
     def use_database(self, name: str) -> None:
         self._installation.use_database(name)
 
+    def use_protocols(self, names: Collection[str]) -> None:
+        self._installation.serves_amqp = "amqp" in names
+
     def prepare(self, topology: Topology, say: Callable[[str], None]) -> None:
         self._installation.install(say)
         if not java.find_java(self._installation.least_java):
@@ -74,6 +78,9 @@ class ActiveMqDriver(Driver):
         if topology.has(Trait.DATABASE) and not self._installation.database_jars:
             say("installing a JDBC driver and a connection pool into the user's cache, once")
             install_database_jars(self._installation.database)
+        if self._installation.borrows_amqp and not find_amqp_jars(version := self._installation.version):
+            say("installing ActiveMQ's AMQP module into the user's cache, once")
+            install_amqp_jars(version)
         settings = self.default_settings(SHARED_FILE, 1)
         ClassArchive(self._installation, self._java).ensure(lambda plan: self._launch(plan, settings))
 

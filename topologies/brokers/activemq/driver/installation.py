@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from onemaster.core.errors import SetupError
+from onemaster.topologies.brokers.activemq.driver.amqp_jars import find_amqp_jars
 from onemaster.topologies.brokers.activemq.driver.database_jars import DatabaseJars, find_database_jars
 
 HOW_TO_GET = "apt-get install activemq, or give --activemq-release=VERSION or --activemq-home=DIR"
@@ -27,6 +28,7 @@ class Installation:
     def __init__(self, home: Path) -> None:
         self.home = home
         self.database = "mysql"
+        self.serves_amqp = False
         self._database_jars: DatabaseJars | None = None
 
     @cached_property
@@ -72,7 +74,12 @@ class Installation:
     @property
     def jars(self) -> list[Path]:
         more = self.database_jars
-        return list(dict.fromkeys([*(more.jars if more else ()), *self.own_jars.values()]))
+        amqp = find_amqp_jars(self.version) if self.borrows_amqp else []
+        return list(dict.fromkeys([*(more.jars if more else ()), *self.own_jars.values(), *amqp]))
+
+    @property
+    def borrows_amqp(self) -> bool:
+        return self.serves_amqp and not any(self._jars_named("activemq-amqp"))
 
     @property
     def class_path(self) -> str:
