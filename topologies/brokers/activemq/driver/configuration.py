@@ -71,6 +71,8 @@ class Configuration:
         # A network connector speaks OpenWire, and `auto` takes that on the same port as STOMP.
         scheme = "auto" if plan.peers or plan.protocols != {"stomp"} else "stomp"
         uri = f"{scheme}://{plan.client}?transport.tcpNoDelay=true"
+        if "amqp" in plan.protocols:  # by default the drain, over STOMP, would get each message still encoded
+            uri += "&wireFormat.amqp.transformer=jms"
         SubElement(SubElement(broker, "transportConnectors"), "transportConnector", name="clients", uri=uri)
         if plan.topology.has(Trait.PAIR):
             join_pair(broker, plan, self._settings)
