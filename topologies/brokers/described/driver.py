@@ -1,7 +1,7 @@
 """The driver of a broker that is known only by its description."""
 
 import shutil
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,7 +25,8 @@ _OR_SKIP = "or list this requirement under [unsupported]"
 
 
 class DescribedDriver(Driver):
-    def __init__(self, document: Document, place: Place) -> None:
+    def __init__(self, document: Document, place: Place, folders: Mapping[str, Path] | None = None) -> None:
+        """`folders` stand in for those of the file, and need not exist yet."""
         self._document, self._place = document, place
         self.name, self.version, self.databases = document.name, document.version, document.databases
         self.dialect = StompDialect(
@@ -39,7 +40,9 @@ class DescribedDriver(Driver):
         topologies = map(TOPOLOGIES.__getitem__, document.topology)
         self._topologies = {each: OnTopology(each, document, place, self._launch.uses) for each in topologies}
         # Last: the file's own mistakes come before this machine's.
-        self._folders = {name: each.find(place / "folders" / name) for name, each in document.folders.items()}
+        self._folders = folders or {
+            name: each.find(place / "folders" / name) for name, each in document.folders.items()
+        }
         for topology in self._topologies:
             self._rehearse(topology, self.default_settings(topology, 1))
 
