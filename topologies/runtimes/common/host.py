@@ -66,7 +66,8 @@ class ProcessHost(ABC):
         self._live().resume()
 
     def role(self) -> RoleReport | None:
-        return self.driver.role(self.plan, self.output)
+        """A dead node has none, although its log still ends with one."""
+        return self.driver.role(self.plan, self.output) if self.running else None
 
     def starved_seconds(self) -> float:
         return process.starved_seconds() if (process := self._latest()) and process.running else 0.0
