@@ -13,7 +13,7 @@ from onemaster.broker_ref.settings import SETTING_NAMES, Settings, parse_setting
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--config", type=Path, metavar="FILE", help="a flat TOML file of settings")
+    add("--config", type=Path, metavar="FILE", help="a flat TOML file of settings, or a .json one")
     add("--data-dir", metavar="DIR", help="keep a journal here (dataDirectory)")
     add("--listen", metavar="stomp://HOST:PORT", help="the client port (default: stomp://127.0.0.1:61613)")
     add("--status-listen", metavar="http://HOST:PORT", help="the status port (default: a free one, logged)")

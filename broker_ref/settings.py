@@ -1,5 +1,6 @@
 """A node's settings: their names, their types, and the combinations that are refused."""
 
+import json
 import math
 import os
 from collections.abc import Callable, Mapping
@@ -211,8 +212,11 @@ SETTING_NAMES = tuple(_SETTINGS)
 
 
 def read_config(path: Path) -> dict[str, object]:
+    """TOML is for people. JSON is for programs, and spares each start the search for an encoding."""
     try:
-        return read_toml(path)
+        return dict(json.loads(path.read_bytes())) if path.suffix == ".json" else read_toml(path)
+    except (OSError, ValueError, TypeError, RecursionError) as error:
+        raise Refusal(f"{path}: cannot be read as a JSON object: {error}") from None
     except SetupError as error:
         raise Refusal(str(error)) from None
 

@@ -3,10 +3,9 @@
 import gzip
 import io
 import json
-import re
 import tomllib
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
@@ -16,28 +15,32 @@ from onemaster.core.errors import SetupError
 GZIP_MAGIC = b"\x1f\x8b"
 READ_ERRORS = (OSError, EOFError, zlib.error, UnicodeError)
 MAX_BYTES = 2**20
+# Latin-1 is what Western editors mean by "ANSI", and Java's own for properties.
+USUAL_ENCODINGS = (
+    "utf-8-sig",
+    "utf-8",
+    "latin-1",
+    *(f"utf-{n}{end}" for n in (16, 32) for end in ("", "-le", "-be")),
+)
 
-_DECLARED = re.compile(rb"""\s*<\?xml\s[^>]{0,200}?encoding\s*=\s*["']\s*(?!utf)([\w.:-]{1,40})""", re.I)
-# A byte that is not UTF-8 is Latin-1: what Western editors mean by "ANSI", and Java's own for properties.
-_LATIN_1 = {0xDC00 + byte: byte for byte in range(128, 256)}
 
+def read_text(path: Path | str, encodings: Sequence[str] | None = USUAL_ENCODINGS) -> str:
+    """A whole file that a user writes, with bare line feeds. No `encodings` is any, for XML names its own."""
+    import chardet  # here, since it would slow the start of each broker that a run makes
 
-def read_text(path: Path | str) -> str:
-    """A whole file that a user writes, with bare line feeds. Only XML may declare an encoding of its own."""
     try:
         with _unpacked(path) as file:
             data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise SetupError(f"{path}: is larger than the limit of {MAX_BYTES // 2**20} MiB")
+        found = chardet.detect(
+            data, max_bytes=MAX_BYTES, include_encodings=encodings, no_match_encoding="latin-1"
+        )
+        if not found["encoding"]:
+            raise SetupError(f"{path}: is not text: save it as UTF-8")
+        return io.TextIOWrapper(io.BytesIO(data), found["encoding"]).read().lstrip("\ufeff")
     except READ_ERRORS as error:
         raise SetupError(unreadable(path, error)) from None
-    if len(data) > MAX_BYTES:
-        raise SetupError(f"{path}: is larger than the limit of {MAX_BYTES // 2**20} MiB")
-    # Not a detector that weighs the odds: those take valid UTF-8 with a noisy password for something else.
-    encoding = declared[1].decode() if (declared := _DECLARED.match(data)) else json.detect_encoding(data)
-    try:
-        text = data.decode(encoding, "surrogateescape").translate(_LATIN_1)
-    except (UnicodeError, LookupError):
-        raise SetupError(f"{path}: is not text in the encoding {encoding}: save it as UTF-8") from None
-    return io.StringIO(text.lstrip("\ufeff"), newline=None).read()
 
 
 def read_toml(path: Path, format: int | None = None) -> dict[str, Any]:

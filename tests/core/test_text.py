@@ -7,7 +7,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from onemaster.broker_ref.errors import Refusal
 from onemaster.broker_ref.settings import read_config
+from onemaster.core.errors import SetupError
 from onemaster.core.text import read_text
 from onemaster.fixtures.schedules.schedule import read_schedule
 from onemaster.reports.verdicts.expectations import read_expectations
@@ -56,3 +58,16 @@ def test_utf_8_is_never_taken_for_something_else(tmp_path, value):
     """A password may look like any amount of noise."""
     (tmp_path / "file").write_text(text := f'password = "{value}"\n', "utf-8")
     assert read_text(tmp_path / "file") == text
+
+
+def test_bytes_that_are_no_text_are_refused(tmp_path):
+    (tmp_path / "file").write_bytes(bytes(range(256)))
+    with pytest.raises(SetupError, match="file: is not text"):
+        read_text(tmp_path / "file")
+
+
+@pytest.mark.parametrize("content", ["{", "[1]", "3"])
+def test_settings_in_json_must_be_an_object(tmp_path, content):
+    (tmp_path / "broker.json").write_text(content)
+    with pytest.raises(Refusal, match=r"broker\.json: cannot be read as a JSON object"):
+        read_config(tmp_path / "broker.json")

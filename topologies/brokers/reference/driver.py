@@ -110,10 +110,8 @@ class ReferenceDriver(Driver):
 
     def command(self, plan: NodePlan, settings: Settings) -> list[str]:
         values = {"brokerName": plan.name, **settings, **_placement(plan)}
-        config = plan.private_folder / "broker.toml"
-        config.write_text(
-            "".join(f"{name} = {_toml_text(value)}\n" for name, value in values.items()), "utf-8"
-        )
+        config = plan.private_folder / "broker.json"
+        config.write_text(json.dumps(values))
         program = ["python3", *_MODULE] if plan.in_container else _PROGRAM
         return [*program, "--config", str(config), *(["--mutant", self._mutant] if self._mutant else [])]
 
@@ -133,7 +131,7 @@ class ReferenceDriver(Driver):
             plan = replace(imagined_plans(topology, Path(folder))[0], private_folder=Path(folder))
             check = subprocess.run([*self.command(plan, settings), "--check"], capture_output=True, text=True)
         if check.returncode:
-            cause = check.stderr.strip().replace(f"{folder}/broker.toml: ", "").removeprefix("onemaster: ")
+            cause = check.stderr.strip().replace(f"{folder}/broker.json: ", "").removeprefix("onemaster: ")
             raise SetupError(f"on {topology.name} the broker refuses this: {cause}")
 
 
@@ -162,8 +160,3 @@ def _placement(plan: NodePlan) -> dict[str, str]:
     if plan.master:
         values["masterConnectorURI"] = f"tcp://{plan.master}"
     return values
-
-
-def _toml_text(value: str) -> str:
-    """A JSON string is a TOML string, but for the one control character that JSON leaves bare."""
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -69,7 +69,9 @@ def import_files(files: Sequence[str], overridden: Settings, values: Sequence[Se
     """One file stands for every node. Several are one group, and may differ only in names and places."""
     if len(files) > MAX_FILES:
         raise SetupError(f"more files than the limit of {MAX_FILES}: give the nodes of one group")
-    sources = [Source(file, read_text(file), own) for file, own in zip(files, values, strict=True)]
+    sources = [
+        Source(file, read_text(file, encodings=None), own) for file, own in zip(files, values, strict=True)
+    ]
     nodes = [_NodeFile(source, overridden) for source in sources]
     configs = [node.config for node in nodes]
     findings = lint(configs).findings

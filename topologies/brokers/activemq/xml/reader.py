@@ -30,7 +30,7 @@ _HANDLERS = {kind.value: kind for kind in HandlerKind}
 
 def read_config(file: str, values: Mapping[str, str]) -> BrokerConfig:
     """`values` fill its placeholders. Raises `ConfigError` for a file that cannot be understood."""
-    return parse_config(file, read_text(file), values)
+    return parse_config(file, read_text(file, encodings=None), values)
 
 
 def parse_config(file: str, text: str, values: Mapping[str, str]) -> BrokerConfig:
