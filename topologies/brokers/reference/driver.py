@@ -25,6 +25,7 @@ from onemaster.topologies.kinds import TOPOLOGIES
 _MODULE = ["-P", "-m", "onemaster.broker_ref"]
 _PROGRAM = [sys.executable, *_MODULE]
 
+_SCHEDULER = "schedulerDirectory"
 # These say where things are. A user who could set them would aim faults and traffic outside the sandbox.
 _PLACED_BY_THE_HARNESS = frozenset(
     {
@@ -32,7 +33,7 @@ _PLACED_BY_THE_HARNESS = frozenset(
         "statusListen",
         "dataSource",
         "dataDirectory",
-        "schedulerDirectory",
+        _SCHEDULER,
         "locker",
         "replicationListen",
         "masterConnectorURI",
@@ -63,6 +64,8 @@ class ReferenceDriver(Driver):
         return {name: str(max(1, round(period * scale))) for name, period in periods.items()}
 
     def settings_for(self, requirement: str, topology: Topology) -> Settings:
+        if requirement == "MSG-17" and topology.has(Trait.SHARED_FOLDER):
+            return {_SCHEDULER: "apart"}  # a write then spans two journals, as in no other sound scenario
         return self.small_segments(topology) if requirement == "SCHEDULE-1" else {}
 
     def features(self, topology: Topology, settings: Settings) -> Features:
@@ -110,6 +113,8 @@ class ReferenceDriver(Driver):
 
     def command(self, plan: NodePlan, settings: Settings) -> list[str]:
         values = {"brokerName": plan.name, **settings, **_placement(plan)}
+        if _SCHEDULER in settings and plan.data_folder:
+            values[_SCHEDULER] = str(plan.data_folder / settings[_SCHEDULER])
         config = plan.private_folder / "broker.json"
         config.write_text(json.dumps(values))
         program = ["python3", *_MODULE] if plan.in_container else _PROGRAM
@@ -154,7 +159,7 @@ def _placement(plan: NodePlan) -> dict[str, str]:
     if plan.data_folder:
         values["dataDirectory"] = str(plan.data_folder)
     if plan.scheduler_folder:
-        values["schedulerDirectory"] = str(plan.scheduler_folder)
+        values[_SCHEDULER] = str(plan.scheduler_folder)
     if plan.replication:
         values["replicationListen"] = f"tcp://{plan.replication}"
     if plan.master:
