@@ -47,7 +47,10 @@ def _rehearse(command_for: Callable[[NodePlan], list[str]], archive: Path) -> No
         "rehearsal", SHARED_FILE, client.address, status.address, folder, data_folder=folder / "store"
     )
     java, *arguments = command_for(plan)
-    broker = Process([java, f"-XX:ArchiveClassesAtExit={archive}", *arguments], folder / "log")
+    # The warnings about old classes come last, and would hide why a start failed.
+    broker = Process(
+        [java, f"-XX:ArchiveClassesAtExit={archive}", "-Xlog:cds=off", *arguments], folder / "log"
+    )
     try:
         wait_for(
             "it to serve",

@@ -21,6 +21,8 @@ _POOL_PINS = (
     "org.apache.commons:commons-pool2:2.13.1",
     "commons-logging:commons-logging:1.3.5",
 )
+# Before 6.0 the JDBC store spells an XA branch's id with JAXB, which Java has lacked since 11.
+_XA_PIN, _XA_ENTRY = "javax.xml.bind:jaxb-api:2.3.1", "jaxb-api-2.3.1"
 
 Parts = tuple[str, ...]
 """Patterns for the names of jars that work only together."""
@@ -81,6 +83,15 @@ def install_database_jars(database: str) -> None:
         raise SetupError(
             f"{error}\nCheck the network, or apt-get install {_DEBIAN[database]} libcommons-dbcp2-java."
         ) from None
+
+
+def find_xa_jars() -> list[Path]:
+    folder = user_cache.find_entry(_XA_ENTRY)
+    return sorted(folder.glob("*.jar")) if folder else []
+
+
+def install_xa_jars() -> None:
+    user_cache.ensure_entry(_XA_ENTRY, partial(maven.fetch, [_XA_PIN]))
 
 
 def _pins(database: str) -> tuple[str, ...]:

@@ -11,7 +11,12 @@ from onemaster.topologies.brokers.activemq.driver.advice import advise
 from onemaster.topologies.brokers.activemq.driver.amqp_jars import find_amqp_jars, install_amqp_jars
 from onemaster.topologies.brokers.activemq.driver.class_archive import ClassArchive
 from onemaster.topologies.brokers.activemq.driver.configuration import Configuration, session_seconds
-from onemaster.topologies.brokers.activemq.driver.database_jars import DRIVERS, install_database_jars
+from onemaster.topologies.brokers.activemq.driver.database_jars import (
+    DRIVERS,
+    find_xa_jars,
+    install_database_jars,
+    install_xa_jars,
+)
 from onemaster.topologies.brokers.activemq.driver.installation import Installation
 from onemaster.topologies.brokers.activemq.driver.jmx import Jmx, agent_flags
 from onemaster.topologies.brokers.activemq.driver.jvm import Jvm
@@ -27,11 +32,13 @@ from onemaster.topologies.system import java
 _RECOVERY_SECONDS = 8.0
 _STARTUP_SECONDS = 90.0
 _WITHOUT_PAIRS = (5, 8)
-_WITH_LOCKERS = (5, 11)
+_WITH_CHECKED_FILE_LOCKS = (5, 9)
 # Each writes a message to its new place and then removes it from the old, so a fault between leaves two.
 _MOVED_IN_TWO_STEPS = frozenset({Feature.SCHEDULING, Feature.REJECTION, Feature.EXPIRY})
 # A subscriber's ack is confirmed before it is written, so any kill may undo the last.
 _UNSYNCED_IN_KAHADB = frozenset({Feature.DURABLE_SUBSCRIPTIONS})
+# Before these, a STOMP COMMIT acked its messages twice, and a header's carriage return was not unescaped.
+_MENDED_IN = {Feature.TRANSACTED_ACKS: (5, 15, 1), Feature.HEADERS: (5, 16, 4)}
 _ATTACHED = re.compile(r"Slave connection between .* has been established")
 _WON_THE_DATABASE = re.compile(r"Becoming the master on|becoming master with lease")
 
@@ -61,8 +68,8 @@ class ActiveMqDriver(Driver):
             return super().cannot_run(topology)
         if topology.has(Trait.PAIR) and release >= _WITHOUT_PAIRS:
             return f"left ActiveMQ in 5.8, and this is {self.version}: give a 5.7 with --activemq-home"
-        if not topology.has(Trait.PAIR) and release < _WITH_LOCKERS:
-            return f"needs the lockers and handlers of ActiveMQ 5.11 or later, and this is {self.version}"
+        if topology.has(Trait.SHARED_FOLDER) and release < _WITH_CHECKED_FILE_LOCKS:
+            return f"needs KahaDB's {KEEP_ALIVE}, which came in 5.9, and this is {self.version}"
         return None
 
     def use_database(self, name: str) -> None:
@@ -70,6 +77,7 @@ class ActiveMqDriver(Driver):
 
     def use_protocols(self, names: Collection[str]) -> None:
         self._installation.serves_amqp = "amqp" in names
+        self._installation.serves_xa = "openwire" in names
 
     def prepare(self, topology: Topology, say: Callable[[str], None]) -> None:
         self._installation.install(say)
@@ -78,6 +86,9 @@ class ActiveMqDriver(Driver):
         if topology.has(Trait.DATABASE) and not self._installation.database_jars:
             say("installing a JDBC driver and a connection pool into the user's cache, once")
             install_database_jars(self._installation.database)
+        if topology.has(Trait.DATABASE) and self._installation.borrows_jaxb and not find_xa_jars():
+            say("installing JAXB into the user's cache, once")
+            install_xa_jars()
         if self._installation.borrows_amqp and not find_amqp_jars(version := self._installation.version):
             say("installing ActiveMQ's AMQP module into the user's cache, once")
             install_amqp_jars(version)
@@ -88,7 +99,10 @@ class ActiveMqDriver(Driver):
         return Software(Platform.JAVA, tuple(dict.fromkeys(jar.parent for jar in self._installation.jars)))
 
     def default_settings(self, topology: Topology, scale: float) -> Settings:
-        return known.safest_settings(topology, scale)
+        return {
+            **known.safest_settings(topology, scale),
+            **known.of_release(self._installation.release, topology),
+        }
 
     def settings_for(self, requirement: str, topology: Topology) -> Settings:
         return known.settings_for(requirement, topology)
@@ -100,6 +114,7 @@ class ActiveMqDriver(Driver):
         schedules = settings.get("schedulerSupport") == "true" and not self._has_no_scheduler
         offered = frozenset(Feature) - (set() if schedules else {Feature.SCHEDULING})
         apart = _MOVED_IN_TWO_STEPS | (_UNSYNCED_IN_KAHADB if topology.has(Trait.SHARED_FOLDER) else set())
+        apart |= {feature for feature, mended in _MENDED_IN.items() if self._installation.release < mended}
         return Features(offered, apart=offered if topology.has(Trait.PAIR) else apart)
 
     def small_segments(self, topology: Topology) -> Settings:

@@ -10,7 +10,11 @@ from pathlib import Path
 
 from onemaster.core.errors import SetupError
 from onemaster.topologies.brokers.activemq.driver.amqp_jars import find_amqp_jars
-from onemaster.topologies.brokers.activemq.driver.database_jars import DatabaseJars, find_database_jars
+from onemaster.topologies.brokers.activemq.driver.database_jars import (
+    DatabaseJars,
+    find_database_jars,
+    find_xa_jars,
+)
 
 HOW_TO_GET = "apt-get install activemq, or give --activemq-release=VERSION or --activemq-home=DIR"
 OLDEST = (5, 7)
@@ -28,7 +32,7 @@ class Installation:
     def __init__(self, home: Path) -> None:
         self.home = home
         self.database = "mysql"
-        self.serves_amqp = False
+        self.serves_amqp = self.serves_xa = False
         self._database_jars: DatabaseJars | None = None
 
     @cached_property
@@ -46,7 +50,7 @@ class Installation:
 
     @property
     def release(self) -> tuple[int, ...]:
-        return tuple(map(int, re.findall(r"\d+", self.version)[:2]))
+        return tuple(map(int, re.findall(r"\d+", self.version)[:3]))
 
     @property
     def database_jars(self) -> DatabaseJars | None:
@@ -75,7 +79,12 @@ class Installation:
     def jars(self) -> list[Path]:
         more = self.database_jars
         amqp = find_amqp_jars(self.version) if self.borrows_amqp else []
-        return list(dict.fromkeys([*(more.jars if more else ()), *self.own_jars.values(), *amqp]))
+        xa = find_xa_jars() if self.borrows_jaxb else []
+        return list(dict.fromkeys([*(more.jars if more else ()), *self.own_jars.values(), *amqp, *xa]))
+
+    @property
+    def borrows_jaxb(self) -> bool:
+        return self.serves_xa and self.release < (6,) and not any(self._jars_named("jaxb-api"))
 
     @property
     def borrows_amqp(self) -> bool:

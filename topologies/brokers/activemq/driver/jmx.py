@@ -14,6 +14,8 @@ from onemaster.topologies.contracts.ports import Address, accepts_connections
 
 _USER = "onemaster"
 _PREFIX = "com.sun.management.jmxremote"
+_OPEN = "sun.management.jmxremote.ConnectorBootstrap.startRemoteConnectorServer"
+_OPENED = "onemaster.jmx"
 _BROKERS = ("org.apache.activemq:type=Broker,brokerName=*", "org.apache.activemq:Type=Broker,BrokerName=*")
 
 
@@ -23,6 +25,22 @@ def agent_flags(address: Address) -> list[str]:
         "--add-modules=jdk.management.agent",
         "--add-exports=jdk.management.agent/sun.management.jmxremote=ALL-UNNAMED",
     ]
+
+
+def _bean(name: str, kind: str) -> Element:
+    return Element("bean", {"id": name, "class": f"org.springframework.beans.factory.config.{kind}"})
+
+
+def _call(name: str, method: str, *arguments: str | Element) -> Element:
+    bean = _bean(name, "MethodInvokingFactoryBean")
+    SubElement(bean, "property", name="staticMethod", value=method)
+    listed = SubElement(SubElement(bean, "property", name="arguments"), "list")
+    for argument in arguments:
+        if isinstance(argument, str):
+            SubElement(listed, "value").text = argument
+        else:
+            listed.append(argument)
+    return bean
 
 
 class Jmx:
@@ -43,20 +61,19 @@ class Jmx:
             "password.toHashes": "false",
             **{f"{each}.file": f"{folder}/jmx.{each}" for each in logins},
         }
-        bean = Element("bean", {"id": "jmx", "class": "java.util.concurrent.atomic.AtomicReference"})
-        # A demoted broker reads its file again in the same JVM, where the port is already open.
-        start = (
-            "#{systemProperties.putIfAbsent('onemaster.jmx', '') != null ? '' : "
-            f"T(sun.management.jmxremote.ConnectorBootstrap).startRemoteConnectorServer('{address.port}', "
-            "@jmxOptions)}"
-        )
-        SubElement(bean, "constructor-arg", value=start)
-        factory = "org.springframework.beans.factory.config.PropertiesFactoryBean"
-        holder = Element("bean", {"id": "jmxOptions", "class": factory})
+        holder = _bean("jmxOptions", "PropertiesFactoryBean")
         entries = SubElement(SubElement(holder, "property", name="properties"), "props")
         for key, value in options.items():
             SubElement(entries, "prop", key=f"{_PREFIX}.{key}").text = value
-        return [holder, bean]
+        # A demoted broker reads its file again in the same JVM, where the port is already open. By then a
+        # system property names a method that does nothing. Spring's expressions are broken in 5.15.11.
+        filler = _bean("jmxOnce", "PropertyPlaceholderConfigurer")
+        SubElement(filler, "property", name="placeholderPrefix", value="once{")
+        opener = _call(
+            "jmx", f"once{{{_OPENED}:{_OPEN}}}", str(address.port), Element("ref", bean="jmxOptions")
+        )
+        marker = _call("jmxOpened", "java.lang.System.setProperty", _OPENED, "java.util.Objects.equals")
+        return [holder, filler, opener, marker]
 
     def slave(self, address: Address) -> bool | None:
         """None if the node does not answer, or has no broker at the moment."""

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from onemaster.topologies.brokers.activemq.driver.installation import Installation
 from onemaster.topologies.brokers.activemq.driver.jvm import LIGHT_FLAGS
 
-_LINE = "%d{HH:mm:ss.SSS} | %-5p | %m | %c{1} | %t%n"
+_LINE = "%d{yyyy-MM-dd HH:mm:ss.SSS} | %-5p | %m | %c{1} | %t%n"
 _LOG4J = f"""log4j.rootLogger=INFO, out
 log4j.logger.org.springframework=WARN
 log4j.appender.out=org.apache.log4j.ConsoleAppender

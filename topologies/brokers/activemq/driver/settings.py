@@ -128,6 +128,16 @@ def safest_settings(topology: Topology, scale: float) -> Settings:
     return settings | {name: str(max(1, round(period * scale))) for name, period in periods.items()}
 
 
+def of_release(release: tuple[int, ...], topology: Topology) -> Settings:
+    """Where an old release cannot have the safest settings."""
+    settings = {}
+    if topology.leased and release < (5, 11):
+        settings[HANDLER] = HandlerKind.JDBC.value
+    if topology.leased and release < (5, 8):  # its locker overwrites whatever lease it was given with this
+        settings[LOCK_INTERVAL] = "5000"
+    return settings
+
+
 def owned_by(owner: Owner, topology: Topology, settings: Settings) -> dict[str, str]:
     """One run may cover several topologies, so a setting is left out of those that lack it."""
     knobs = ((name, KNOBS[name]) for name in settings)
