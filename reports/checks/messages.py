@@ -7,6 +7,9 @@ from onemaster.reports.history.events import Event
 
 _WITNESS_EVENTS = 12
 _SHOWN_CHARACTERS = 60
+_DRAIN = "drain"
+# More than a master that merely loses its role, or is overloaded, would cause.
+_HANG_UPS = 3
 # A broker says anew where a dead letter is, and whether it expires there.
 _REWRITTEN_IN_A_DEAD_LETTER = ("destination", "expires")
 
@@ -37,9 +40,32 @@ def _of_classes(evidence: Evidence, *classes: str) -> list[Violation]:
 
 @check("Nothing that was confirmed is lost")
 def no_loss(evidence: Evidence) -> Outcome:
-    return Outcome(
-        evidence.classification.confirmed_sends, _of_classes(evidence, "lost", "abandoned", "stranded")
+    violations = _of_classes(evidence, "lost", "abandoned", "stranded") + _undeliverable(evidence)
+    return Outcome(evidence.classification.confirmed_sends, violations)
+
+
+def _undeliverable(evidence: Evidence) -> list[Violation]:
+    """A master that serves, and hangs up whenever it is asked for its backlog. No drain can finish there."""
+    if evidence.drained or not (evidence.from_suite and (restarts := evidence.named("cold_restart"))):
+        return []
+    served = {
+        (each.node, each.extra.get("conn")) for each in evidence.named("send_ok") if each.client == _DRAIN
+    }
+    drops = [
+        each
+        for each in evidence.named("disconnect")
+        if each.extra.get("by") == "broker" and (each.node, each.extra.get("conn")) in served
+    ]
+    before = sum(each.ts < restarts[-1].ts for each in drops)
+    sent_by_the_drain = {each.id for each in evidence.named("send") if each.client == _DRAIN}
+    ids = [key.id for key in evidence.classification.having("pending") if key.id not in sent_by_the_drain]
+    if not ids or min(before, len(drops) - before) < _HANG_UPS:
+        return []
+    message = (
+        f"{were(ids)} confirmed, and cannot be read. The master confirmed the drain's sends and then closed "
+        f"its connection, {before} times before a cold restart and {len(drops) - before} times after it."
     )
+    return [Violation(message, [drops[0], restarts[-1], drops[-1]], ids)]
 
 
 @check("Nothing is consumed again after its ack was confirmed")

@@ -19,11 +19,15 @@ def atomic_transactions(evidence: Evidence) -> Outcome:
     last_delivery = {(each.dest, each.id): each for each in evidence.named("deliver")}
     sequels = _sequels_of_acks(evidence)
     failed = {each.tx for name in ("send_fail", "ack_fail") for each in evidence.named(name)}
+    settled = {each.tx for name in ("commit", "abort", "recover") for each in evidence.named(name)}
+    undecided = {each.tx for each in evidence.named("prepare")} - settled
     operations = defaultdict(list)
     for operation in (*evidence.named("send"), *evidence.named("ack")):
         # Once an aborted ack has been repeated, nothing shows which of the two removed the message.
         repeated = (sequel := sequels.get(id(operation))) is not None and sequel.event != "deliver"
-        if operation.tx and not repeated:
+        # A prepared branch rightly keeps back what it has acked, until someone settles it.
+        held = operation.event == "ack" and operation.tx in undecided
+        if operation.tx and not (repeated or held):
             operations[operation.tx].append(operation)
 
     def deliveries_after(operation: Event) -> Sequence[Event]:

@@ -111,6 +111,30 @@ def test_a_transaction_is_all_or_nothing(sends_arrive, acks_hold, failed, atomic
     assert (not outcome.violations) == atomic
 
 
+@pytest.mark.parametrize(("ending", "atomic"), [([], True), ([event(3, "commit", tx="t")], False)])
+def test_a_prepared_branch_may_hold_its_acks_until_it_is_settled(ending, atomic):
+    events = [*transaction(sends_arrive=[], acks_hold=True), event(2, "prepare", tx="t"), *ending]
+    assert (not examine(atomic_transactions, events).violations) == atomic
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "by", "confirms", "lost"),
+    [
+        (3, 3, "broker", True, ["m"]),
+        (9, 2, "broker", True, []),
+        (2, 9, "broker", True, []),
+        (3, 3, "client", True, []),
+        (3, 3, "broker", False, []),
+    ],
+)
+def test_a_backlog_that_a_serving_master_never_gives_up_is_lost(before, after, by, confirms, lost):
+    events = [*sent("m", "A", 1, 2), event(30, "cold_restart")]
+    for at in (*range(10, 10 + before), *range(40, 40 + after)):
+        events += sent(f"sentinel-{at}", "A", at, at + 0.1 if confirms else None, f"c{at}", client="drain")
+        events.append(event(at + 0.5, "disconnect", node="A", client="drain", conn=f"c{at}", by=by))
+    assert ids(examine(no_loss, events, drained=False)) == lost
+
+
 def test_a_transaction_is_not_judged_without_a_drain():
     outcome = examine(atomic_transactions, transaction(sends_arrive=["out1"], acks_hold=True), drained=False)
     assert (outcome.examined, outcome.violations) == (0, [])
