@@ -77,6 +77,50 @@ def test_prepared_work_survives_two_failovers(cluster: Cluster, traffic: Traffic
     traffic.drain().assert_holds(atomic_transactions, no_loss, no_duplicates, no_phantoms)
 
 
+@requirement("CLIENT-3")
+@pytest.mark.parametrize("commit", [True, False], ids=["committed", "rolled-back"])
+def test_subscribers_prepared_acks_are_its_own(cluster: Cluster, traffic: Traffic, commit: bool) -> None:
+    """Of a topic's other subscribers, one has consumed those messages, and one is still owed them."""
+    old = cluster.await_master()
+    subscriber, level, behind = (traffic.subscriber(old, "news") for _ in range(3))
+    behind.hang_up()
+    traffic.client(old).publish("news", 10, ordered=True)
+    level.consume(5)
+    branch = subscriber.begin_xa()
+    branch.ack(subscriber.receive(10)[:5])
+    branch.prepare()
+
+    new = cluster.fail_over(old)
+    traffic.reconnect(behind, new)
+    behind.consume(5)
+    traffic.recover(branch, new, commit=commit)
+    traffic.reconnect(level, new)
+    level.consume(5)
+
+    traffic.drain().assert_holds(no_loss, no_duplicates, ordered)
+
+
+@requirement("CLIENT-3")
+def test_prepared_acks_keep_their_messages_back(cluster: Cluster, traffic: Traffic) -> None:
+    """A subscriber returns before the outcome and takes what it is given: at one master, and at the next."""
+    old = cluster.await_master()
+    subscriber = traffic.subscriber(old, "news")
+    traffic.client(old).publish("news", 10)
+    branch = subscriber.begin_xa()
+    branch.ack(subscriber.receive(10)[:5])
+    branch.prepare()
+
+    traffic.reconnect(subscriber, old)
+    subscriber.consume(2)
+    traffic.await_receipts(5)  # an ack that is confirmed too early is for MSG-19 to find
+    new = cluster.fail_over(old)
+    traffic.reconnect(subscriber, new)
+    subscriber.consume(2)
+
+    traffic.recover(branch, new, commit=True)
+    traffic.drain().assert_holds(no_loss, no_duplicates)
+
+
 @requirement("CLIENT-4")
 def test_recovered_branch_stays_committed(cluster: Cluster, traffic: Traffic) -> None:
     """The client that prepared it lives on, while recovery commits it between two failovers."""

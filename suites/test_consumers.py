@@ -1,5 +1,7 @@
 """MSG: each consumer and subscriber goes on just where its confirmed acks left it."""
 
+import pytest
+
 from onemaster.fixtures.scenario import Cluster, Feature, Traffic, requirement
 from onemaster.reports.checks import no_duplicates, no_loss, only_while_subscribed, ordered
 
@@ -69,14 +71,16 @@ def test_subscribers_go_on_from_their_own_places(cluster: Cluster, traffic: Traf
 
 
 @requirement("MSG-14")
-def test_subscriber_keeps_the_gaps_in_its_acks(cluster: Cluster, traffic: Traffic) -> None:
-    """A store that keeps only each subscriber's last ack would skip what lies before it."""
+@pytest.mark.parametrize("depth", [30, 600], ids=["shallow", "deep"])
+def test_subscriber_keeps_the_gaps_in_its_acks(cluster: Cluster, traffic: Traffic, depth: int) -> None:
+    """What lies before a subscriber's last ack is still owed. Deep gaps span several pages of a store."""
     traffic.needs(Feature.DURABLE_SUBSCRIPTIONS)
     old = cluster.await_master()
     forwards, backwards = (traffic.subscriber(old, "news") for _ in range(2))
-    traffic.client(old).publish("news", 30)
-    forwards.ack(forwards.receive(30)[1:20:2])
-    backwards.ack(backwards.receive(30)[::-3])
+    traffic.client(old).publish("news", depth)
+    forwards.ack(forwards.receive(depth)[1 : depth * 2 // 3 : depth // 15])
+    backwards.ack(backwards.receive(depth)[:: -depth // 10])
+    traffic.await_receipts(5)  # an ack that is confirmed too early is for MSG-19 to find
 
     cluster.fail_over(old)
 
