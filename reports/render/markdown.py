@@ -22,9 +22,9 @@ def run_summary(results: RunResults) -> str:
     matrix = overview.matrix(results)
     blocks = [
         *_answer(results),
-        f"## {overview.BY_VERDICT[results.verdict].sign} onemaster: {_text(overview.headline(results))}",
-        f"**{overview.tally(results)}** ({_text(overview.subject(results))}; seed {results.seed})",
-        _text(overview.not_tested(results)),
+        f"## {overview.BY_VERDICT[results.verdict].sign} onemaster: {escaped(overview.headline(results))}",
+        f"**{overview.tally(results)}** ({escaped(overview.subject(results))}; seed {results.seed})",
+        escaped(overview.not_tested(results)),
     ]
     red = [each for each in overview.worst_first(results.scenarios) if each.red]
     for result in red[:MAX_EXPLAINED]:
@@ -32,66 +32,66 @@ def run_summary(results: RunResults) -> str:
     if len(red) > MAX_EXPLAINED:
         blocks.append(f"And {len(red) - MAX_EXPLAINED} more: see report.html in the run folder.")
     if matrix.rows:
-        rows = ([_text(f"{row.requirement} {row.title}"), *map(_cell, row.cells)] for row in matrix.rows)
+        rows = ([escaped(f"{row.requirement} {row.title}"), *map(_cell, row.cells)] for row in matrix.rows)
         blocks += ["### Requirements", _table(["Requirement", *matrix.topologies], rows)]
         blocks.append("Times are median takeovers. report.html in the run folder has the timelines.")
-    return _joined([*blocks, _list(overview.remarks(results))])
+    return _joined([*blocks, bullets(overview.remarks(results))])
 
 
 def comparison_summary(comparison: Comparison) -> str:
     blocks = [
         f"## {overview.BY_VERDICT[comparison.verdict].sign} onemaster: {comparison.headline}",
-        _list(f"{run.label}: {run.folder} ({overview.subject(run.results)})" for run in comparison.runs),
-        _list(comparison.doubts),
+        bullets(f"{run.label}: {run.folder} ({overview.subject(run.results)})" for run in comparison.runs),
+        bullets(comparison.doubts),
     ]
     for kind, title in CHANGE_TITLES.items():
         if changes := comparison.of_kind(kind):
             items = (f"{each.run.label}: {overview.place(each.result)} ({each.detail})" for each in changes)
-            blocks += [f"### {title}", _list(items)]
+            blocks += [f"### {title}", bullets(items)]
     columns = range(len(comparison.runs))
-    rows = ([_text(overview.place(line.example)), *map(line.words, columns)] for line in comparison.lines)
+    rows = ([escaped(overview.place(line.example)), *map(line.words, columns)] for line in comparison.lines)
     blocks += ["### Scenarios", _table(["Scenario", *(run.label for run in comparison.runs)], rows)]
     return _joined([*blocks, "Times are median takeovers, with their change from run A."])
 
 
 def _answer(results: RunResults) -> Iterator[str]:
     if said := answer(results):
-        yield f"## {_text(said.headline)}"
+        yield f"## {escaped(said.headline)}"
         for part in said.parts:
-            yield from (f"### {part.title}", _list(part.items))
-            yield _fenced("\n".join(part.diff), "diff") if part.diff else ""
+            yield from (f"### {part.title}", bullets(part.items))
+            yield fenced("\n".join(part.diff), "diff") if part.diff else ""
 
 
 def _explained(result: ScenarioResult) -> Iterator[str]:
     standing = overview.standing(result)
-    yield f"### {standing.sign} {standing.word}: {_text(overview.place(result))}"
+    yield f"### {standing.sign} {standing.word}: {escaped(overview.place(result))}"
     if result.title:
-        yield f"Requirement: {_text(result.title)}."
+        yield f"Requirement: {escaped(result.title)}."
     if result.findings:
-        yield _code(describe_findings(overview.news_first(result), result.origin or 0))
+        yield code_block(describe_findings(overview.news_first(result), result.origin or 0))
     for advice in result.advice:
-        yield f"Setting: {_text(advice)}"
+        yield f"Setting: {escaped(advice)}"
     if result.reason:
-        yield f"Note: {_text(result.reason)}"
+        yield f"Note: {escaped(result.reason)}"
     if result.rerun:
-        yield _code([result.rerun])
+        yield code_block([result.rerun])
 
 
-def _text(text: str) -> str:
+def escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", shown(text))
 
 
-def _code(lines: Iterable[str]) -> str:
-    return _fenced("\n".join(map(shown, lines)), "text")
+def code_block(lines: Iterable[str]) -> str:
+    return fenced("\n".join(map(shown, lines)), "text")
 
 
-def _fenced(body: str, language: str) -> str:
+def fenced(body: str, language: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
     return f"{fence}{language}\n{body}\n{fence}"
 
 
-def _list(items: Iterable[str]) -> str:
-    return "\n".join(f"- {_text(item)}" for item in items)
+def bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {escaped(item)}" for item in items)
 
 
 def _cell(cell: Cell | None) -> str:
@@ -101,7 +101,7 @@ def _cell(cell: Cell | None) -> str:
 
 
 def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    every = [list(map(_text, heads)), ["---"] * len(heads), *rows]
+    every = [list(map(escaped, heads)), ["---"] * len(heads), *rows]
     return "\n".join(f"| {' | '.join(row)} |" for row in every)
 
 

@@ -11,18 +11,22 @@ STORED = CHECKOUT / "tests/stored/schedules"
 @pytest.mark.cluster
 def test_exploring_finds_a_planted_bug_and_its_shrunk_schedule_replays(tmp_path):
     mutant = "--mutant=acks-not-stored"
-    explored = onemaster("explore", mutant, "--fault-seed=1", "--run-dir=out", "--json", cwd=tmp_path)
+    explored = onemaster("explore", mutant, "--fault-seed=1", "-n2", "--run-dir=out", "--json", cwd=tmp_path)
     assert explored.returncode == 1, explored.stderr
     (failure,) = json.loads(explored.stdout)["failures"]
     assert (failure["check"], failure["faults"], failure["runs"]) == ("no_duplicates", 1, 5)
 
-    replayed = onemaster("replay", failure["schedule"], mutant, "--repeat=5", "--json", cwd=tmp_path)
+    report = (tmp_path / json.loads(explored.stdout)["findings"][0]["report"]).read_text()
+    for part in ("mutant acks-not-stored", "[[fault]]", "confirmed the ack of", "## Log of broker-", mutant):
+        assert part in report
+
+    replayed = onemaster("replay", failure["schedule"], mutant, "--repeat=2", "--json", cwd=tmp_path)
     assert (replayed.returncode, json.loads(replayed.stdout)["checks"][0]) == (1, "no_duplicates")
 
 
 @pytest.mark.cluster
 def test_without_shrinking_every_failing_schedule_is_saved_as_it_was_drawn(tmp_path):
-    words = ["--mutant=acks-not-stored", "--fault-seed=1", "--no-shrink", "--run-dir=out", "--json"]
+    words = ["--mutant=acks-not-stored", "--fault-seed=1", "--no-shrink", "-n2", "--run-dir=out", "--json"]
     explored = onemaster("explore", *words, cwd=tmp_path)
     assert explored.returncode == 1, explored.stderr
     summary = json.loads(explored.stdout)
@@ -33,6 +37,9 @@ def test_without_shrinking_every_failing_schedule_is_saved_as_it_was_drawn(tmp_p
     assert (len(drawn), len(saved)) == (summary["schedules"], summary["failed"])
     assert {each["runs"] for each in summary["failures"]} == {0}
     assert not list(tmp_path.glob("out/*-shrink"))
+    grouped = [path for finding in summary["findings"] for path in finding["schedules"]]
+    assert sorted(grouped) == sorted(each["schedule"] for each in summary["failures"])
+    assert len(list(tmp_path.glob("out/*.md"))) == len(summary["findings"])
 
 
 @pytest.mark.exhaustive
@@ -68,6 +75,9 @@ def test_a_skipped_fault_is_no_pass_unless_it_is_allowed(tmp_path, options, code
     [
         (["explore", "--mutant=gremlin"], "Choose from: unfenced-row-lock"),
         (["explore", "--time-limit=0"], "above 0"),
+        (["explore", "-n0"], "from 1 to 64"),
+        (["explore", "--from=absent.toml"], "No such file"),
+        (["explore", f"--from={STORED}/paused-master.toml", "--topology=shared-file"], "is a schedule of"),
         (["replay", "absent.toml"], "No such file"),
         (["replay", "placing.toml"], "placing.toml: [settings]: 'dataDirectory' is the harness's to set"),
     ],

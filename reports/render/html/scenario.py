@@ -12,8 +12,8 @@ from onemaster.reports.render import overview
 from onemaster.reports.render.html import episodes
 from onemaster.reports.render.html.activity import Activity, Line, read_activity
 from onemaster.reports.render.html.episodes import Casualty
-from onemaster.reports.render.html.logs import MAX_LOGS, Log, log_files, read_log
 from onemaster.reports.render.html.timeline import Timeline, close_up, lay_out, whole
+from onemaster.reports.render.logs import MAX_LOGS, Log, log_files, read_log
 from onemaster.reports.verdicts.folders import file_inside
 from onemaster.reports.verdicts.results import ScenarioResult
 

@@ -14,6 +14,7 @@ MAX_LOGS = 16
 HEAD_BYTES = 4000
 TAIL_BYTES = 12_000
 
+_WHOLE_BYTES = 16 << 20
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d{1,6})?")
 _ZONE_STEP = 15 * 60 * MICROSECONDS
 
@@ -42,10 +43,12 @@ def log_files(run_folder: Path, history: str) -> list[Path]:
     return [path for path in beside if file_inside(run_folder, path.absolute())]
 
 
-def read_log(path: Path, starts: Mapping[str, int], secrets: Collection[str] = ()) -> Log:
+def read_log(
+    path: Path, starts: Mapping[str, int], secrets: Collection[str] = (), *, whole: bool = False
+) -> Log:
     """`starts` holds when each node was first started."""
     try:
-        texts = mask(_excerpt(path), secrets).splitlines()
+        texts = mask(_excerpt(path, _WHOLE_BYTES if whole else HEAD_BYTES), secrets).splitlines()
     except OSError as error:
         texts = [f"[cannot be read: {error.strerror}]"]
     stamps = [_stamp(text) for text in texts]
@@ -59,14 +62,14 @@ def read_log(path: Path, starts: Mapping[str, int], secrets: Collection[str] = (
     )
 
 
-def _excerpt(path: Path) -> str:
+def _excerpt(path: Path, head_bytes: int) -> str:
     """Cut between lines, since half a password would not be recognised."""
     size = path.stat().st_size
     with path.open("rb") as file:
-        if size <= HEAD_BYTES + TAIL_BYTES:
-            content = file.read(HEAD_BYTES + TAIL_BYTES)
+        if size <= head_bytes + TAIL_BYTES:
+            content = file.read(head_bytes + TAIL_BYTES)
         else:
-            head = file.read(HEAD_BYTES).rpartition(b"\n")[0]
+            head = file.read(head_bytes).rpartition(b"\n")[0]
             file.seek(size - TAIL_BYTES)
             tail = file.read(TAIL_BYTES).partition(b"\n")[2]
             content = head + f"\n[{size - len(head) - len(tail):,} bytes left out]\n".encode() + tail
