@@ -20,6 +20,7 @@ COMMANDS = {
     "report": "draw a run as HTML, or compare several",
     "lint": "find high-availability mistakes in activemq.xml",
     "mutants": "show that the suite catches each planted bug",
+    "known-bugs": "show that it catches real bugs, and passes their fixes",
     "explore": "search for failures with random faults, and shrink them",
     "replay": "run a saved schedule of faults again",
     "broker": "run the reference broker",
@@ -53,7 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(name: str, words: list[str]) -> int:
-    command = importlib.import_module(f"onemaster.cli.{name}")
+    command = importlib.import_module(f"onemaster.cli.{name.replace('-', '_')}")
     if name == "run":  # pytest parses these itself
         return int(command.run(words))
     if complaint := emptiness_in(words):
