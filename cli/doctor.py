@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from onemaster.cli.outcome import AUDIT_PACKAGES, PASSED, install_command, print_json
 from onemaster.core.errors import SetupError
 from onemaster.topologies.brokers.activemq.driver.installation import find_installation
+from onemaster.topologies.brokers.rabbitmq.installation import chosen_installation
 from onemaster.topologies.databases import DATABASES
 from onemaster.topologies.kinds import TOPOLOGIES
 from onemaster.topologies.runtimes.choice import Runtimes
@@ -15,6 +16,7 @@ from onemaster.topologies.runtimes.docker.engine.connection import engine_host, 
 from onemaster.topologies.runtimes.docker.engine.private_engine import why_no_private_engine
 from onemaster.topologies.system import faketime, java
 from onemaster.topologies.system.disk.faulty_disk import why_no_fuse
+from onemaster.topologies.system.network.private_network import why_no_namespaces
 from onemaster.topologies.system.user_cache import cache_root
 
 _ON_FIRST_USE = "installed into the cache on first use, with no root; or install {} yourself"
@@ -35,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     no_fuse, no_engine, no_private = why_no_fuse(), why_no_engine(), why_no_private_engine()
+    no_network = why_no_namespaces()
     parts = [
         *(
             _part(each.title, f"--database={name}", each.find, _ON_FIRST_USE.format("it"))
@@ -50,6 +53,10 @@ def run(arguments: argparse.Namespace) -> int:
             no_private or "root and its tools are there",
         ),
         _part("ActiveMQ", "--broker=activemq", _activemq, ""),
+        _part(
+            "RabbitMQ", "--broker=rabbitmq", _rabbitmq, _ON_FIRST_USE.format("it") + ", and set RABBITMQ_HOME"
+        ),
+        Part("user namespaces", "replicated", not no_network, no_network or "they make a network"),
         _part(
             "PySpark",
             "onemaster audit",
@@ -91,6 +98,11 @@ def _part(name: str, needed_for: str, find: Callable[[], object], advice: str) -
 def _activemq() -> str:
     installation = find_installation()
     return f"{installation.version}, {installation.home}"
+
+
+def _rabbitmq() -> str | None:
+    release = chosen_installation()
+    return f"{release.version}, {release.home}" if release.home.exists() else None
 
 
 def _version(distribution: str) -> str | None:

@@ -40,7 +40,7 @@ def test_deep_backlog_survives_in_order(cluster: Cluster, traffic: Traffic) -> N
     traffic.drain(in_bulk=True).assert_holds(no_loss, no_duplicates, ordered, intact)
 
 
-@requirement("MSG-10")
+@requirement("MSG-10", needs={Feature.DURABLE_SUBSCRIPTIONS})
 def test_many_subscriptions_survive(cluster: Cluster, traffic: Traffic) -> None:
     """Each of 600 durable subscriptions gets what was published before a failover, and after it."""
     traffic.needs(Feature.DURABLE_SUBSCRIPTIONS)

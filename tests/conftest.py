@@ -8,6 +8,7 @@ from onemaster.topologies.databases.postgresql.server import PostgreSql
 from onemaster.topologies.runtimes.local.runtime import LocalPlace
 
 NEEDS = {"cluster", "database", "activemq", "spark", "browser", "fuse", "tools", "registry", "docker"}
+NEEDS |= {"namespaces", "rabbitmq"}
 IMPLIED = {
     "mysql_url": "database",
     "postgresql_url": "database",

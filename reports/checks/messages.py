@@ -1,8 +1,11 @@
 """What must hold of each message."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
 from onemaster.reports.checks.check import Outcome, Violation, check, seconds
 from onemaster.reports.checks.deliveries import CLOCK_TOLERANCE, deliveries_with, first_of_each, ids_of, were
-from onemaster.reports.checks.evidence import Evidence
+from onemaster.reports.checks.evidence import Evidence, began
 from onemaster.reports.history.events import Event
 
 _WITNESS_EVENTS = 12
@@ -68,9 +71,35 @@ def _undeliverable(evidence: Evidence) -> list[Violation]:
     return [Violation(message, [drops[0], restarts[-1], drops[-1]], ids)]
 
 
-@check("Nothing is consumed again after its ack was confirmed")
+@check("Nothing is consumed again after its ack was confirmed, or comes again as new")
 def no_duplicates(evidence: Evidence) -> Outcome:
-    return Outcome(len(evidence.named("ack_ok")), _of_classes(evidence, "duplicated"))
+    """A broker that confirms no ack may deliver anything again, but it must then say so."""
+    as_new = [each for each in evidence.named("deliver") if evidence.from_suite and _is_new(each)]
+    violations = _of_classes(evidence, "duplicated")
+    if as_new and (repeats := list(_repeats_as_new(evidence))):
+        ids = ids_of(repeats)
+        message = f"{were(ids)} delivered again, and not marked as redelivered. The first is {ids[0]}."
+        violations.append(Violation(message, repeats[0], ids))
+    return Outcome(len(evidence.named("ack_ok")) + len(as_new), violations)
+
+
+def _is_new(delivery: Event) -> bool:
+    return delivery.extra.get("as_new") is True
+
+
+def _repeats_as_new(evidence: Evidence) -> Iterator[list[Event]]:
+    """A first delivery may be slow on its way, and so be seen after a second. Not on a later connection."""
+    copies = Counter((send.dest, send.id) for send in evidence.named("send"))
+    opened = {str(each.extra.get("conn")): began(each) for each in evidence.timed("connect")}
+    seen: defaultdict[tuple[str | None, ...], list[Event]] = defaultdict(list)
+    for delivery in (each for each in evidence.named("deliver") if not each.dlq):
+        earlier, sent = seen[delivery.dest, delivery.id, delivery.sub], copies[delivery.dest, delivery.id]
+        if earlier and _is_new(delivery):
+            if 0 < sent <= len(new_ones := list(filter(_is_new, earlier))):
+                yield [*new_ones, delivery]
+            elif sent == 1 and earlier[0].ts < opened.get(str(delivery.extra.get("conn")), 0):
+                yield [earlier[0], delivery]
+        earlier.append(delivery)
 
 
 @check("Nothing is delivered that was not sent")

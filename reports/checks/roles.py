@@ -54,8 +54,8 @@ def _won_by_lag(evidence: Evidence, promise: Promise, served: Event) -> Doubt | 
 
 
 def first_service(evidence: Evidence, promise: Promise) -> Event | None:
-    client = promise.event.client
-    served = promise.begun_since(evidence.confirmations)
+    client, dest = promise.event.client, promise.event.dest
+    served = (each for each in promise.begun_since(evidence.confirmations) if dest in (None, each.dest))
     return next((receipt for receipt in served if client in (None, receipt.client)), None)
 
 
@@ -69,6 +69,7 @@ def takes_over(evidence: Evidence, promise: Promise) -> Violation | Doubt | None
     if not (attempts := _attempts(evidence, promise)):
         return Doubt(f"no client tried {promise.who} after {promise.cause}")
     whose = f" of {promise.event.client}" if promise.event.client else ""
+    whose += f" to {promise.event.dest}" if promise.event.dest else ""
     message = f"No request{whose} was confirmed by {promise.who} within {promise.allowed} of {promise.cause}."
     if served:
         late = f" The first was confirmed after {seconds(served.ts - promise.since)}."

@@ -28,10 +28,10 @@ def test_every_requirement_has_a_scenario_on_each_of_its_topologies():
 
 def test_the_docs_list_every_requirement_with_its_topologies():
     rows = re.findall(
-        r"^\| ([A-Z]+-\d+) \| ([FNDLP ]+) \|", (CHECKOUT / "docs/requirements.md").read_text(), re.M
+        r"^\| ([A-Z]+-\d+) \| ([FNDLPR ]+) \|", (CHECKOUT / "docs/requirements.md").read_text(), re.M
     )
-    names = ("shared-file", "shared-nfs", "db-lock", "lease-db", "pure-master-slave")
-    letters = dict(zip("FNDLP", map(TOPOLOGIES.get, names), strict=True))
+    names = ("shared-file", "shared-nfs", "db-lock", "lease-db", "pure-master-slave", "replicated")
+    letters = dict(zip("FNDLPR", map(TOPOLOGIES.get, names), strict=True))
     assert {id: on.replace(" ", "") for id, on in rows} == {
         id: "".join(letter for letter, topology in letters.items() if each.applies_to(topology))
         for id, each in REQUIREMENTS.items()

@@ -10,11 +10,12 @@ from onemaster.core.plugins import Registry
 from onemaster.core.validation import choose_for
 from onemaster.topologies.brokers.activemq.broker import ACTIVEMQ
 from onemaster.topologies.brokers.artemis.broker import ARTEMIS
+from onemaster.topologies.brokers.rabbitmq.broker import RABBITMQ
 from onemaster.topologies.brokers.reference.broker import REFERENCE
 from onemaster.topologies.contracts.driver import Broker, Driver, Imported
 from onemaster.topologies.contracts.topology import Settings, Topology
 
-BROKERS = Registry("brokers", lambda: (REFERENCE, ACTIVEMQ, ARTEMIS))
+BROKERS = Registry("brokers", lambda: (REFERENCE, ACTIVEMQ, ARTEMIS, RABBITMQ))
 
 
 def broker_flags() -> list[Flag]:

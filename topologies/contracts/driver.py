@@ -13,6 +13,9 @@ from onemaster.topologies.contracts.features import Features, Trait
 from onemaster.topologies.contracts.plan import NodePlan
 from onemaster.topologies.contracts.topology import Settings, Timings, Topology
 
+PROBED_QUEUE = "probes"
+"""Ends the name of the queue that every probe sends to. If each queue has a leader, its leader is master."""
+
 
 @dataclass(frozen=True)
 class RoleReport:
@@ -50,6 +53,8 @@ class Driver(ABC):
     protocols: Sequence[str] = ("stomp",)
     """The first is that of the client which is used unless the user chooses."""
     databases: Sequence[str] = ("mysql",)
+    usual_topology: str | None = None
+    """For a broker that lacks the suite's default."""
     dialect = StompDialect()
     client_home: Path | None = None
     """Where the jars of its own Java client are."""
@@ -65,6 +70,14 @@ class Driver(ABC):
 
     def cannot_show(self, requirement: str, topology: Topology) -> str | None:
         """Why the requirement does not apply to this broker."""
+        return None
+
+    def has_one_master(self, topology: Topology) -> bool:
+        """Whether it claims that only one node at a time serves. `single_master` then judges it."""
+        return topology.has(Trait.ONE_MASTER)
+
+    def nodes(self, topology: Topology, settings: Settings) -> int | None:
+        """How many it must have, whatever a scenario or a schedule asks for."""
         return None
 
     def use_database(self, name: str) -> None:

@@ -27,6 +27,8 @@ class Trait(StrEnum):
     """The broker keeps messages in files."""
     BREAKABLE_DISK = auto()
     STEPPABLE_CLOCKS = auto()
+    MESH = auto()
+    """Each node has a store of its own, and reaches the others over a network that can be cut anywhere."""
 
 
 class Feature(StrEnum):
@@ -49,6 +51,8 @@ class Feature(StrEnum):
 
 UPGRADE = "upgrade"
 """The feature of a driver that has an `upgrade_to`."""
+MAJORITY = "majority"
+"""The feature of a broker whose every node takes clients, for as long as it is among a majority."""
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,9 @@ class Site(Protocol):
     def link(self, ends: Ends, upstream: Address) -> Address:
         """Make a link that can be broken. Returns the address that leads through it to `upstream`."""
 
+    def mesh_address(self, node: str) -> Address:
+        """Where the others reach it, with the trait MESH. Its host is the node's alone, with every port."""
+
     def database_login(self, node: str) -> DatabaseLogin:
         """To the scenario's one schema, through the link (node, STORE)."""
 
@@ -87,15 +90,21 @@ def plans_on(site: Site, topology: "Topology", folder: Path) -> list[NodePlan]:
     return topology.lay_out(site, bare)
 
 
-def imagined_plans(topology: "Topology", folder: Path = Path("/sample")) -> list[NodePlan]:
+def usual_mesh_address(node: str) -> Address:
+    """It can be the same in every cluster, since none can reach another."""
+    return Address(f"10.77.0.{node.rpartition('-')[2]}", 25672)
+
+
+def imagined_plans(
+    topology: "Topology", folder: Path = Path("/sample"), layout: Layout | None = None
+) -> list[NodePlan]:
     """To try a configuration on. Nothing is opened or made for them."""
-    return plans_on(_ImaginedSite(folder), topology, folder)
+    return plans_on(_ImaginedSite(folder, layout or Layout()), topology, folder)
 
 
 class _ImaginedSite:
-    layout = Layout()
-
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, layout: Layout) -> None:
+        self.layout = layout
         self._folder = folder
         self._ports = itertools.count(1)
 
@@ -104,6 +113,9 @@ class _ImaginedSite:
 
     def link(self, ends: Ends, upstream: Address) -> Address:
         return upstream
+
+    def mesh_address(self, node: str) -> Address:
+        return usual_mesh_address(node)
 
     def database_login(self, node: str) -> DatabaseLogin:
         return DatabaseLogin(Address(LOOPBACK, 3306), "user", "password", "schema")

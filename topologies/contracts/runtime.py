@@ -3,7 +3,7 @@
 Every fault method returns once the fault has taken hold, and raises HarnessError if it did not.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
 from enum import Flag, StrEnum, auto
 from pathlib import Path
@@ -166,6 +166,18 @@ class Deployment(Protocol):
         """Block whoever opens a file of the shared store. The result tells whether someone has."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class Mesh(Protocol):
+    """What a deployment can do besides, on a topology with the trait MESH."""
+
+    def cut(self, pairs: Collection[Ends]) -> None:
+        """From now on, lose every packet from the first of a pair to the second, and no other."""
+
+    def snapshot_store(self, host: Host) -> Path: ...
+    def replace_store(self, host: Host, snapshot: Path | None) -> None:
+        """Of a node that is down. None leaves it empty."""
 
 
 class Runtime(Protocol):

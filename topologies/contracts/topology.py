@@ -49,6 +49,8 @@ class Group(Protocol[N]):
     def timings(self) -> "Timings": ...
     @property
     def last_master(self) -> N | None: ...
+    @property
+    def has_one_master(self) -> bool: ...
     def start(self, *nodes: N) -> None: ...
     def start_together(self, *nodes: N) -> None: ...
     def stop(self) -> None: ...
@@ -68,6 +70,10 @@ class Topology(ABC):
     runtime = "local"
     """Unless the user chooses."""
     clients_begin_at_the_first = False
+    only_for_its_brokers = False
+    """`--topology=all` does not miss it in a broker that lacks it."""
+    workers_per_core = 2.5
+    """How many of its scenarios run at once, unless the user chooses."""
 
     def __repr__(self) -> str:
         return self.name

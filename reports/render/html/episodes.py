@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 from onemaster.reports.history.classes import VIOLATIONS
@@ -32,10 +32,24 @@ class Fault(NamedTuple):
     since: int
     until: int
     healed: bool
+    cut: Sequence[tuple[str, str]] = ()
+    """Of a partition: from whom to whom it lost every packet."""
 
     @property
     def words(self) -> str:
         return f"{self.kind} of {self.node}" if self.node else self.kind
+
+
+class Reach(NamedTuple):
+    since: int
+    until: int
+    reached: list[str]
+    heard: list[str]
+
+    @property
+    def words(self) -> str:
+        reached, heard = (", ".join(each) or "no one" for each in (self.reached, self.heard))
+        return f"reaches {reached}" + (f"; hears {heard}" if heard != reached else "")
 
 
 class Takeover(NamedTuple):
@@ -86,17 +100,37 @@ def faults(activity: Activity) -> list[Fault]:
         key = str(line.get("fault", "fault")), line.get("node")
         if line["event"] == "fault":
             unhealed[key] = len(found)
-            found.append(Fault(*key, began(line), line["ts"], healed=False))
+            found.append(Fault(*key, began(line), line["ts"], healed=False, cut=_pairs(line.get("cut"))))
         elif (index := unhealed.pop(key, None)) is not None:
             found[index] = found[index]._replace(until=line["ts"], healed=True)
     return found
+
+
+def _pairs(cut: object) -> list[tuple[str, str]]:
+    listed = cut if isinstance(cut, list) else ()
+    return [(str(each[0]), str(each[1])) for each in listed if isinstance(each, list) and len(each) == 2]
+
+
+def reaches(activity: Activity, node: str) -> Iterator[Reach]:
+    """For each stretch in which a partition touched the node. Partitions may overlap."""
+    partitions = [
+        each if each.healed else each._replace(until=activity.last)
+        for each in faults(activity)
+        if any(node in pair for pair in each.cut)
+    ]
+    for since, until in pairwise(sorted({ts for each in partitions for ts in (each.since, each.until)})):
+        if cut := {pair for each in partitions if each.since <= since < each.until for pair in each.cut}:
+            others = [other for other in nodes(activity) if other != node]
+            reached = [other for other in others if (node, other) not in cut]
+            yield Reach(since, until, reached, [other for other in others if (other, node) not in cut])
 
 
 def takeovers(activity: Activity) -> Iterator[Takeover]:
     """From each fault that was to replace a master, to a successor's first receipt."""
     for promise in activity.named("expect"):
         since, successors = promise.get("since"), promise.get("nodes")
-        if promise.get("client") or not (is_moment(since) and isinstance(successors, list)):
+        narrowed = promise.get("client") or promise.get("dest")  # the receipts here are by node alone
+        if narrowed or not (is_moment(since) and isinstance(successors, list)):
             continue
         firsts = []
         for node in map(str, successors):

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 from onemaster.reports.history.events import MICROSECONDS
@@ -53,6 +53,8 @@ class Lane(NamedTuple):
     """An SVG path, about the lane's base line."""
     spells: list[Stretch]
     takeovers: list[Stretch]
+    reaches: list[Stretch]
+    """Whom it could reach, while a partition touched it."""
     pins: list[Pin]
 
 
@@ -204,9 +206,16 @@ def _lane(activity: Activity, node: str, y: int, witness: Sequence[Line], axis: 
         for each in episodes.takeovers(activity)
         if each.node == node and axis.shows(each.since, each.until)
     ]
+    reaches = [
+        Stretch(axis.extent(each.since, each.until, least=2), shown(each.words))
+        for each in islice(episodes.reaches(activity, node), MAX_BANDS)
+        if axis.shows(each.since, each.until)
+    ]
     pins = _pins(witness, node, activity.first, axis)
     label = clipped(shown(node), 12)
-    return Lane(node, label, y, len(receipts), _bars(receipts, axis), spells, takeovers[:MAX_BANDS], pins)
+    return Lane(
+        node, label, y, len(receipts), _bars(receipts, axis), spells, takeovers[:MAX_BANDS], reaches, pins
+    )
 
 
 def _pins(witness: Sequence[Line], node: str, origin: int, axis: Axis) -> list[Pin]:

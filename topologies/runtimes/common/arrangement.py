@@ -1,6 +1,7 @@
 """The site of one scenario's cluster. A runtime supplies the addresses, links, hosts and servers."""
 
 import shutil
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, closing
@@ -75,11 +76,21 @@ class Arrangement(ABC):
             raise HarnessError(f"the lock file could not be removed: {error}") from error
 
     def copy_store(self, source: Host, target: Host) -> None:
-        origin, destination = (self._own_stores.get(host.name) for host in (source, target))
-        if origin is None or destination is None or source.running or target.running:
+        if source.name not in self._own_stores or source.running:
             raise HarnessError("a store can be copied only between stopped nodes with a folder each")
-        shutil.rmtree(destination)
-        shutil.copytree(origin, destination)
+        self.replace_store(target, self._own_stores[source.name])
+
+    def snapshot_store(self, host: Host) -> Path:
+        snapshot = Path(tempfile.mkdtemp(prefix="snapshot-", dir=self._scratch))
+        return shutil.copytree(self._own_stores[host.name], snapshot, dirs_exist_ok=True)
+
+    def replace_store(self, host: Host, snapshot: Path | None) -> None:
+        if (store := self._own_stores.get(host.name)) is None or host.running:
+            raise HarnessError("only a stopped node with a folder of its own can be given another store")
+        shutil.rmtree(store)
+        store.mkdir()
+        if snapshot:
+            shutil.copytree(snapshot, store, dirs_exist_ok=True)
 
     def hold_store_files(self) -> AbstractContextManager[Callable[[], bool]]:
         lock = self._driver.lock_file(self._shared)
@@ -95,6 +106,9 @@ class Arrangement(ABC):
         link = self.links[ends] = self._new_link("the link from {} to {}".format(*ends), upstream)
         self._cleanup.callback(link.close)
         return link.address
+
+    def mesh_address(self, node: str) -> Address:
+        raise HarnessError("this runtime has no network between the nodes")
 
     def database_login(self, node: str) -> DatabaseLogin:
         if self.database is None:

@@ -1,5 +1,6 @@
 """One broker node, as a process on this machine."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -16,6 +17,8 @@ _LOAD_SECONDS = 30
 
 
 class LocalHost(ProcessHost):
+    entering: Sequence[str] = ()
+    """What goes before its command, to put it in its namespace."""
     _process: Process | None = None
     _offset_file: Path | None = None
     _skew = _step = 0.0
@@ -25,7 +28,7 @@ class LocalHost(ProcessHost):
         return Relay(f"{self.name}'s client link", self.address)
 
     def start(self, settings: Settings, clock_offset: float) -> None:
-        command = self.driver.command(self.plan, settings)
+        command = [*self.entering, *self.driver.command(self.plan, settings)]
         self._skew = clock_offset
         if self._offset_file:
             skewed = self._set_clock(self._offset_file)

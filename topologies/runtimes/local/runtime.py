@@ -1,14 +1,15 @@
 """Every node and server as a process on loopback."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import Self, cast
 
 from onemaster.topologies.contracts.driver import Driver
 from onemaster.topologies.contracts.features import Trait
 from onemaster.topologies.contracts.layout import Layout, Volume
-from onemaster.topologies.contracts.plan import NodePlan
+from onemaster.topologies.contracts.plan import Ends, NodePlan, usual_mesh_address
 from onemaster.topologies.contracts.ports import Address, ReservedPort
 from onemaster.topologies.contracts.runtime import Deployment
 from onemaster.topologies.contracts.topology import Topology
@@ -18,6 +19,7 @@ from onemaster.topologies.runtimes.common.database import StandingServers
 from onemaster.topologies.runtimes.local.host import LocalHost
 from onemaster.topologies.system import faketime
 from onemaster.topologies.system.disk.faulty_disk import why_no_fuse
+from onemaster.topologies.system.network.private_network import PrivateNetwork, why_no_namespaces
 from onemaster.topologies.system.processes import Process, scratch_folder
 from onemaster.topologies.system.relay import Relay
 
@@ -33,6 +35,8 @@ class LocalRuntime:
             return (
                 "needs a host of its own for each NFS client: leave --runtime out, or give --runtime=docker"
             )
+        if topology.has(Trait.MESH) and (obstacle := why_no_namespaces()):
+            return obstacle
         return None if layout.volume is Volume.PLAIN else why_no_fuse()
 
     def prepare(self, topology: Topology, driver: Driver, layout: Layout, say: Callable[[str], None]) -> None:
@@ -44,7 +48,8 @@ class LocalRuntime:
             faketime.ensure_faketime()
 
     def deploy(self, topology: Topology, driver: Driver, layout: Layout, folder: Path) -> Deployment:
-        return LocalDeployment(topology, driver, layout, folder, self._servers).laid_out()
+        kind = MeshDeployment if topology.has(Trait.MESH) else LocalDeployment
+        return kind(topology, driver, layout, folder, self._servers).laid_out()
 
     def close(self) -> None:
         self._servers.close()
@@ -59,6 +64,33 @@ class LocalDeployment(Arrangement):
 
     def _new_host(self, plan: NodePlan, log: Path) -> LocalHost:
         return LocalHost(plan, self._driver, log, self._store_starved_seconds)
+
+
+class MeshDeployment(LocalDeployment):
+    """Each node is in a network namespace. Its client and status ports appear on our loopback too."""
+
+    def mesh_address(self, node: str) -> Address:
+        return usual_mesh_address(node)
+
+    def cut(self, pairs: Collection[Ends]) -> None:
+        self._network.cut(pairs)
+
+    def laid_out(self) -> Self:
+        super().laid_out()
+        hosts = cast(list[LocalHost], self.hosts)
+        ports = {host.name: [host.plan.client.port, host.plan.status.port] for host in hosts}
+        try:
+            self._network = PrivateNetwork(ports, self._logs / "network.log")
+        except BaseException:
+            self.close()
+            raise
+        self._cleanup.callback(self._network.close)
+        for host in hosts:
+            host.entering = self._network.entering(host.name)
+        return self
+
+    def _store_starved_seconds(self) -> float:
+        return super()._store_starved_seconds() + self._network.starved_seconds()
 
 
 class LocalPlace:
