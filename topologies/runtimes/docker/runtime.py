@@ -12,7 +12,7 @@ from onemaster.topologies.contracts.layout import Layout, Volume
 from onemaster.topologies.contracts.runtime import Deployment
 from onemaster.topologies.contracts.topology import Topology
 from onemaster.topologies.databases import DATABASES
-from onemaster.topologies.runtimes.docker.cluster.deployment import ContainerDeployment
+from onemaster.topologies.runtimes.docker.cluster.deployment import ContainerDeployment, ContainerMesh
 from onemaster.topologies.runtimes.docker.engine.connection import why_no_engine
 from onemaster.topologies.runtimes.docker.engine.network import Network
 from onemaster.topologies.runtimes.docker.engine.ownership import is_gone, remove_owned
@@ -59,7 +59,8 @@ class DockerRuntime:
     def deploy(self, topology: Topology, driver: Driver, layout: Layout, folder: Path) -> Deployment:
         if topology.has(Trait.NFS):
             return NfsDeployment(topology, driver, layout, folder)
-        return ContainerDeployment(topology, driver, layout, folder, self._standing_testbed()).laid_out()
+        kind = ContainerMesh if topology.has(Trait.MESH) else ContainerDeployment
+        return kind(topology, driver, layout, folder, self._standing_testbed()).laid_out()
 
     def close(self) -> None:
         testbed, self._testbed = self._testbed, None
