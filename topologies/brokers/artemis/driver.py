@@ -2,6 +2,7 @@
 
 import os
 import re
+import tomllib
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,6 +12,8 @@ from onemaster.core.text import read_toml
 from onemaster.core.validation import Place, validate
 from onemaster.topologies.brokers.described.document import FORMAT, Document
 from onemaster.topologies.brokers.described.driver import DescribedDriver
+from onemaster.topologies.contracts.driver import RoleReport
+from onemaster.topologies.contracts.features import Trait
 from onemaster.topologies.contracts.plan import NodePlan
 from onemaster.topologies.contracts.topology import Settings, Topology
 from onemaster.topologies.system import java, maven, user_cache
@@ -20,6 +23,9 @@ _ARCHIVE = f"org.apache.activemq:apache-artemis:{_RELEASE}:tar.gz:bin"
 _ENTRY = f"artemis-{_RELEASE}"
 _NEEDED = re.compile(r"(?:lib|schema)/.+")
 _FILE = Path(__file__).with_name("artemis.toml")
+_REPLICATED = _FILE.with_name("replicated.toml")
+# "Backup server ... is synchronized with primary server". Until then it cannot take over.
+_IN_SYNC = "AMQ221024"
 _VARIABLE = "ARTEMIS_HOME"
 
 
@@ -29,12 +35,39 @@ class ArtemisDriver(DescribedDriver):
         home, version = (
             _users_release() if self._is_the_users else (user_cache.cache_root() / _ENTRY, _RELEASE)
         )
-        place = Place(_FILE)
-        super().__init__(validate(Document, read_toml(_FILE, FORMAT), place), place, {"home": home})
+        place, written = Place(_FILE), read_toml(_FILE, FORMAT)
+        written["topology"]["replicated"] = tomllib.loads(_REPLICATED.read_text("utf-8"))
+        super().__init__(validate(Document, written, place), place, {"home": home})
         self.version = version
 
     def cannot_run(self, topology: Topology) -> str | None:
         return super().cannot_run(topology) and "is not among the artemis driver's topologies"
+
+    def has_one_master(self, topology: Topology) -> bool:
+        return True
+
+    def nodes(self, topology: Topology, settings: Settings) -> int | None:
+        """The other pairs' backups have no vote, and so are left out."""
+        if not topology.has(Trait.MESH):
+            return None
+        return int({**self.default_settings(topology, 1), **settings}["pairs"]) + 1
+
+    def role(self, plan: NodePlan, output: Callable[[], str]) -> RoleReport | None:
+        if not (report := super().role(plan, output)) or not plan.members:
+            return report
+        if int(plan.name.rpartition("-")[2]) > 2:
+            return RoleReport(None)
+        return None if report.slave and _IN_SYNC not in output() else report
+
+    def advice(self, topology: Topology, requirement: str, settings: Settings) -> list[str]:
+        lines = super().advice(topology, requirement, settings)
+        if not topology.has(Trait.MESH) or not requirement.startswith(("REPL", "SCHEDULE")):
+            return lines
+        if settings["pairs"] == "1":
+            lines.append("pairs=1 leaves no one to ask whether the other node is dead or cut off: use 3.")
+        elif settings["vote-on-replication-failure"].lower() == "false":
+            lines.append("vote-on-replication-failure=false lets a cut-off primary serve on: set it to true.")
+        return lines
 
     def validate_locally(self, topology: Topology) -> None:
         """Its Java need not be on PATH."""
