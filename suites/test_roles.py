@@ -74,3 +74,16 @@ def test_restarting_a_slave_leaves_the_master_alone(cluster: Cluster, traffic: T
         cluster.watch(cluster.timings.lock_cycle)
 
     traffic.drain().assert_holds(exits, keeps_role)
+
+
+@requirement("ROLE-5")
+def test_idle_master_keeps_its_role(cluster: Cluster, traffic: Traffic) -> None:
+    """No client's write renews its lock, or tells its slave that it lives."""
+    master = cluster.await_master()
+    traffic.await_receipts(20)
+
+    with master.keeping_role(), traffic.silenced():
+        cluster.watch(2 * (cluster.timings.lock_cycle + cluster.timings.silence))
+
+    traffic.await_receipts(20)
+    traffic.drain().assert_holds(keeps_role, single_master)

@@ -100,6 +100,7 @@ MUTANTS: Mapping[str, Mutant] = {
         Mutant("locks-only-the-lock-file", "shared-nfs", "NFS-3", "single_master", "files"),
         Mutant("copy-misses-changes", "pure-master-slave", "PURE-12", "no_loss", "pairs"),
         Mutant("copy-holds-only-queues", "pure-master-slave", "PURE-12", "no_loss", "pairs"),
+        Mutant("beats-only-by-writing", "pure-master-slave", "ROLE-5", "single_master", "pairs"),
         Mutant("replicates-after-receipt", "pure-master-slave", "PURE-1", "no_loss", "pairs"),
         Mutant("takes-over-when-told-to-stop", "pure-master-slave", "PURE-2", "slave_closed", "pairs"),
         Mutant("outlives-its-slave", "pure-master-slave", "PURE-4", "steps_down", "pairs"),

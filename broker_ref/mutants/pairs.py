@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from onemaster.broker_ref.assembly import Assembly, EndTerm
 from onemaster.broker_ref.core.broker import QUEUE
-from onemaster.broker_ref.replication.link import Link
+from onemaster.broker_ref.replication.link import Kind, Link
 from onemaster.broker_ref.replication.master import ReplicatedStore
 from onemaster.broker_ref.settings import Settings
 from onemaster.broker_ref.stores.contract import Operation, Store
@@ -70,3 +70,16 @@ class CopyHoldsOnlyQueues(Assembly):
 
     def replicated_store(self, end_term: EndTerm) -> Store:
         return _QueuesOnlyStore(self.settings, end_term)
+
+
+class _TaciturnStore(ReplicatedStore):
+    def _tell(self, slave: Link, kind: Kind, body: bytes = b"") -> None:
+        if kind != Kind.BEAT:
+            super()._tell(slave, kind, body)
+
+
+class BeatsOnlyByWriting(Assembly):
+    """Sends its slave no heart-beat, so only clients' writes show that it lives."""
+
+    def replicated_store(self, end_term: EndTerm) -> Store:
+        return _TaciturnStore(self.settings, end_term)
