@@ -11,6 +11,7 @@ KEPT = (takes_over, no_loss, no_duplicates, intact)
 def leader_with_a_backlog(cluster: Cluster, traffic: Traffic) -> Node:
     cluster.await_master()
     traffic.await_backlog(30)
+    cluster.watch(0.25 * cluster.timings.silence)  # a node may note a new queue's members only lazily
     return cluster.await_leader()
 
 

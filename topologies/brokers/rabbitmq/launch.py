@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 from onemaster.topologies.brokers.rabbitmq.installation import Installation
-from onemaster.topologies.brokers.rabbitmq.settings import PARTITION_HANDLING, mirror_policy
+from onemaster.topologies.brokers.rabbitmq.settings import DUMP_PERIOD, PARTITION_HANDLING, mirror_policy
 from onemaster.topologies.contracts.plan import NodePlan
 from onemaster.topologies.contracts.topology import Settings
 
@@ -21,6 +21,7 @@ _ERL_FLAGS = (
 # Erlang's own terms: rabbitmq.conf takes each node a second more to read.
 _CONFIG = """[
 {{kernel, [{{net_ticktime, {tick}}}, {{net_setuptime, {setup}}}]}},
+{{mnesia, [{{dump_log_time_threshold, {dump}}}]}},
 {{rabbit, [
   {{tcp_listeners, [{{"{client.host}", {client.port}}}]}},
   {{loopback_users, []}},
@@ -119,6 +120,7 @@ def _files(plan: NodePlan, settings: Settings) -> dict[str, str]:
     return {
         "rabbitmq.config": _CONFIG.format(
             tick=tick,
+            dump=int(float(settings[DUMP_PERIOD])),
             setup=min(7, max(2, tick // 2)),  # 7 s is Erlang's default, beside a tick time of 60 s
             client=plan.client,
             nodes=", ".join(f"'{node_name(host)}'" for host in hosts),

@@ -18,18 +18,23 @@ _CHOICES = {
     **_OF_MIRRORS,
 }
 _TICK_SECONDS = 4
+# Until Mnesia dumps its log, a power loss can undo a queue's declaration. RabbitMQ's period is 90 s.
+DUMP_PERIOD = "dump_log_time_threshold"
+_DUMP_MILLISECONDS = 1000
+_LARGEST = {"net_ticktime": 600, DUMP_PERIOD: 3_600_000}
 
 
 def defaults(scale: float) -> dict[str, str]:
     tick = max(_TICK_SECONDS, round(_TICK_SECONDS * scale))
-    return {name: choices[0] for name, choices in _CHOICES.items()} | {"net_ticktime": str(tick)}
+    periods = {"net_ticktime": str(tick), DUMP_PERIOD: str(_DUMP_MILLISECONDS)}
+    return {name: choices[0] for name, choices in _CHOICES.items()} | periods
 
 
 def check(settings: Settings) -> None:
     """Each value must be just as it is listed, since it is written into the node's configuration."""
     for name, value in settings.items():
-        if name == "net_ticktime":
-            validate(Annotated[int, between(1, 600)], value, Place(name))
+        if name in _LARGEST:
+            validate(Annotated[int, between(1, _LARGEST[name])], value, Place(name))
         elif value not in _CHOICES[name]:
             validate(Annotated[str, one_of(_CHOICES[name])], value, Place(name))
             raise Place(name).error(f"write {value!r} as one of: {', '.join(_CHOICES[name])}")

@@ -6,7 +6,7 @@ from typing import Any
 
 from onemaster.core.errors import SetupError
 from onemaster.core.text import read_text
-from onemaster.topologies.brokers.rabbitmq.settings import PARTITION_HANDLING, check
+from onemaster.topologies.brokers.rabbitmq.settings import DUMP_PERIOD, PARTITION_HANDLING, check
 from onemaster.topologies.contracts.driver import Imported
 from onemaster.topologies.contracts.topology import Settings
 from onemaster.topologies.kinds.replicated import REPLICATED
@@ -42,6 +42,8 @@ def read_config(files: Sequence[str], outranking: Settings) -> Imported:
         )
     if "net_ticktime" not in outranking:
         caveats.append("net_ticktime was shortened, so your outages after a silent fault may be longer")
+    if DUMP_PERIOD not in outranking:
+        caveats.append(f"{DUMP_PERIOD} was shortened: a power loss can undo your queues of under 90 s")
     if ignored := sorted(conf.keys() - {"net_ticktime"}):
         caveats.append(f"ignored {', '.join(ignored)}")
     taken = f"took {', '.join(f'{name}={value}' for name, value in settings.items())}"
