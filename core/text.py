@@ -6,7 +6,7 @@ import json
 import tomllib
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -31,16 +31,17 @@ def read_text(path: Path | str, encodings: Sequence[str] | None = USUAL_ENCODING
     try:
         with _unpacked(path) as file:
             data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise SetupError(f"{path}: is larger than the limit of {MAX_BYTES // 2**20} MiB")
-        found = chardet.detect(
-            data, max_bytes=MAX_BYTES, include_encodings=encodings, no_match_encoding="latin-1"
-        )
-        if not found["encoding"]:
-            raise SetupError(f"{path}: is not text: save it as UTF-8")
-        return io.TextIOWrapper(io.BytesIO(data), found["encoding"]).read().lstrip("\ufeff")
     except READ_ERRORS as error:
         raise SetupError(unreadable(path, error)) from None
+    if len(data) > MAX_BYTES:
+        raise SetupError(f"{path}: is larger than the limit of {MAX_BYTES // 2**20} MiB")
+    found = chardet.detect(
+        data, max_bytes=MAX_BYTES, include_encodings=encodings, no_match_encoding="latin-1"
+    )
+    with suppress(UnicodeError):
+        if found["encoding"]:
+            return io.TextIOWrapper(io.BytesIO(data), found["encoding"]).read().lstrip("\ufeff")
+    raise SetupError(f"{path}: is not text: save it as UTF-8")
 
 
 def read_toml(path: Path, format: int | None = None) -> dict[str, Any]:

@@ -12,6 +12,7 @@ MAX_ELEMENTS = 20_000
 MAX_ATTRIBUTES = 500
 
 _SEPARATOR = "\x1f"  # no XML text can hold it
+_ENCODING = re.compile(r"""encoding\s*=\s*["']\s*([\w.:-]{1,40})""")
 _DECLARATION = re.compile(r"\s*<\?xml\s[^>]*\?>")
 _TAG_NAME = re.compile(rb"<[^\s/>]+")
 _ATTRIBUTE = re.compile(rb"""\s+([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
@@ -65,6 +66,11 @@ def parse(file: str, text: str) -> Element:
     if not text.strip():
         raise ConfigError(file, None, "is empty")
     if declaration := _DECLARATION.match(text):
+        for name in _ENCODING.findall(declaration[0]):
+            try:
+                "<".encode(name)
+            except (LookupError, UnicodeError):
+                raise ConfigError(file, 1, f"declares the unknown encoding {name}: make it UTF-8") from None
         # The text is already decoded, so the encoding that it declares no longer holds.
         text = re.sub(".", " ", declaration[0]) + text[declaration.end() :]
     return _Builder(file, text.encode("utf-8", "replace")).build()

@@ -19,7 +19,7 @@ TANGLE = (
 REFUSED = {
     "1.xml: is empty": lambda x: " \n",
     "1.xml:2: not well-formed XML": lambda x: "<beans>\n<broker></beans>",
-    "1.xml:1: not well-formed XML, at column 1": lambda x: bytes(range(1, 256)),
+    "1.xml: is not text": lambda x: bytes(range(1, 256)),
     "no <broker>": lambda x: '<beans><!-- <broker/> --><import resource="broker.xml"/></beans>',
     "of ActiveMQ's namespace": lambda x: '<broker xmlns="urn:other"/>',
     "Artemis": lambda x: '<configuration xmlns="urn:activemq"/>',
