@@ -9,6 +9,7 @@ STORED = CHECKOUT / "tests/stored/schedules"
 
 
 @pytest.mark.cluster
+@pytest.mark.exhaustive
 def test_exploring_finds_a_planted_bug_and_its_shrunk_schedule_replays(tmp_path):
     mutant = "--mutant=acks-not-stored"
     explored = onemaster("explore", mutant, "--fault-seed=1", "-n2", "--run-dir=out", "--json", cwd=tmp_path)
