@@ -11,7 +11,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from onemaster.broker_ref.errors import Refusal
 from onemaster.core.errors import SetupError
-from onemaster.core.text import read_toml
+from onemaster.core.text import read_bytes, read_toml
 
 _MIB = 1024 * 1024
 _MAX_NUMBER = 2**31 - 1
@@ -214,8 +214,8 @@ SETTING_NAMES = tuple(_SETTINGS)
 def read_config(path: Path) -> dict[str, object]:
     """TOML is for people. JSON is for programs, and spares each start the search for an encoding."""
     try:
-        return dict(json.loads(path.read_bytes())) if path.suffix == ".json" else read_toml(path)
-    except (OSError, ValueError, TypeError, RecursionError) as error:
+        return dict(json.loads(read_bytes(path))) if path.suffix == ".json" else read_toml(path)
+    except (ValueError, TypeError, RecursionError) as error:
         raise Refusal(f"{path}: cannot be read as a JSON object: {error}") from None
     except SetupError as error:
         raise Refusal(str(error)) from None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from onemaster.cli.outcome import AUDIT_PACKAGES, EXIT_CODES, PASSED, install_command, print_json, refuse
 from onemaster.core.errors import SetupError
-from onemaster.reports.audit.options import (
+from onemaster.reports.audit.base.options import (
     FORMAT_NAMES,
     Judging,
     Reading,
@@ -101,7 +101,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _answer(arguments: argparse.Namespace, sources: list[Source]) -> dict[str, Any]:
     """What can be refused or shown without a JVM is, at once."""
-    from onemaster.reports.audit import files, inputs, preview, progress, session
+    from onemaster.reports.audit import inputs, preview, progress, session
+    from onemaster.reports.audit.base import files
     from onemaster.reports.audit.formats.layout import SparkLayout
 
     local = inputs.look_at(None, sources)

@@ -24,10 +24,7 @@ USUAL_ENCODINGS = (
 )
 
 
-def read_text(path: Path | str, encodings: Sequence[str] | None = USUAL_ENCODINGS) -> str:
-    """A whole file that a user writes, with bare line feeds. No `encodings` is any, for XML names its own."""
-    import chardet  # here, since it would slow the start of each broker that a run makes
-
+def read_bytes(path: Path | str) -> bytes:
     try:
         with _unpacked(path) as file:
             data = file.read(MAX_BYTES + 1)
@@ -35,6 +32,14 @@ def read_text(path: Path | str, encodings: Sequence[str] | None = USUAL_ENCODING
         raise SetupError(unreadable(path, error)) from None
     if len(data) > MAX_BYTES:
         raise SetupError(f"{path}: is larger than the limit of {MAX_BYTES // 2**20} MiB")
+    return data
+
+
+def read_text(path: Path | str, encodings: Sequence[str] | None = USUAL_ENCODINGS) -> str:
+    """A whole file that a user writes, with bare line feeds. No `encodings` is any, for XML names its own."""
+    import chardet  # here, since it would slow the start of each broker that a run makes
+
+    data = read_bytes(path)
     found = chardet.detect(
         data, max_bytes=MAX_BYTES, include_encodings=encodings, no_match_encoding="latin-1"
     )

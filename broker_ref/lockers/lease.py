@@ -43,14 +43,16 @@ class LeaseLocker(Locker):
             return Busy(holder, min(expires - now + 1, self.duration) / 1000)
         self._may_hold = True
         asked_at = time.monotonic()
+        return Grant(epoch + 1, self.deadline(asked_at)) if self.take(epoch) else Busy("another node", 0.01)
+
+    def take(self, epoch: int) -> int:
         # Matching on the epoch makes this harmless if a stalled link delivers it late.
-        won = self.database.execute(
+        return self.database.execute(
             "UPDATE onemaster_lease, onemaster_fence"
             f" SET holder = %s, expires = {self.now()} + %s, epoch = epoch + 1"
             f" WHERE epoch = %s AND (expires < {self.now()} OR holder = %s)",
             (self.holder.encode(), self.duration, epoch, self.holder.encode()),
         )
-        return Grant(epoch + 1, self.deadline(asked_at)) if won else Busy("another node", 0.01)
 
     def keep_alive(self) -> float:
         asked_at = time.monotonic()

@@ -1,13 +1,9 @@
 """The lease and the row lock on PostgreSQL."""
 
-import time
-
-from onemaster.broker_ref.lockers.contract import Busy, Grant
 from onemaster.broker_ref.lockers.lease import LeaseLocker
 from onemaster.broker_ref.lockers.row import RowLocker
 from onemaster.broker_ref.postgresql.database import NOW, PostgresDatabase
 from onemaster.broker_ref.settings import Settings
-from onemaster.broker_ref.stores.schema import ensure_schema
 
 
 class PostgresLeaseLocker(LeaseLocker):
@@ -18,27 +14,15 @@ class PostgresLeaseLocker(LeaseLocker):
     def now(self) -> str:
         return NOW
 
-    def try_acquire(self) -> Grant | Busy:
-        if not self.database.is_connected():
-            ensure_schema(self.database)
-        held_by, expires, now, epoch = self.database.row(
-            f"SELECT holder, expires, {self.now()}, epoch FROM onemaster_lease, onemaster_fence"
-        )
-        self._compare_clocks(now)
-        holder = held_by.decode(errors="replace")
-        self._may_hold = expires < now or self.is_own(holder)
-        if not self._may_hold:
-            return Busy(holder, min(expires - now + 1, self.duration) / 1000)
-        asked_at = time.monotonic()
+    def take(self, epoch: int) -> int:
         # An UPDATE changes one table. The epoch is locked first, so that both rows change or neither does.
-        won = self.database.execute(
+        return self.database.execute(
             "WITH fence AS (SELECT FROM onemaster_fence WHERE epoch = %s FOR UPDATE),"
             f" lease AS (UPDATE onemaster_lease SET holder = %s, expires = {self.now()} + %s FROM fence"
             f" WHERE expires < {self.now()} OR holder = %s RETURNING 1)"
             " UPDATE onemaster_fence SET epoch = epoch + 1 FROM lease",
             (epoch, self.holder.encode(), self.duration, self.holder.encode()),
         )
-        return Grant(epoch + 1, self.deadline(asked_at)) if won else Busy("another node", 0.01)
 
 
 class PostgresRowLocker(RowLocker):

@@ -17,6 +17,6 @@ def classify_messages(
     Raises `HistoryError` if a column is missing or more than `allow_unreadable` rows are unreadable.
     """
     from onemaster.reports.audit import job  # imports pyspark, which is optional
-    from onemaster.reports.audit.options import Judging
+    from onemaster.reports.audit.base.options import Judging
 
     return job.classify_frame(events, Judging(drained, settle, allow_unreadable))

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import polars as pl
 
-from onemaster.reports.audit import kinds
+from onemaster.reports.audit.base import kinds
 from onemaster.reports.audit.facts import IS_READ, Facts
 from onemaster.reports.history.classes import SURPLUSES, Reads, Sends, Tally, class_of
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from onemaster.reports.audit import kinds
+from onemaster.reports.audit.base import kinds
 from onemaster.reports.audit.inputs import Input
 from onemaster.reports.audit.ledger import ROUTE, Ledger
 from onemaster.reports.history.coverage import Scopes, Term, subscription_terms

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from onemaster.reports.audit import kinds
+from onemaster.reports.audit.base import kinds
 from onemaster.reports.audit.facts import IS_READ, Scanned
 from onemaster.reports.audit.ledger import Ledger
 from onemaster.reports.history.coverage import Scopes

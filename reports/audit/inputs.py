@@ -9,8 +9,10 @@ import polars as pl
 from pyspark import SparkContext
 
 from onemaster.core.text import detect_encoding
-from onemaster.reports.audit import files, rotation
-from onemaster.reports.audit.files import LogFile
+from onemaster.reports.audit import rotation
+from onemaster.reports.audit.base import files
+from onemaster.reports.audit.base.files import LogFile
+from onemaster.reports.audit.base.options import FORMAT_NAMES, Reading, Source
 from onemaster.reports.audit.formats import (
     activemq,
     artemis,
@@ -29,7 +31,6 @@ from onemaster.reports.audit.formats.lines import MAX_UNSPLITTABLE_BYTES
 from onemaster.reports.audit.formats.records import to_events
 from onemaster.reports.audit.formats.tables import PARQUET_MAGIC, Parquet
 from onemaster.reports.audit.formats.times import Calendar
-from onemaster.reports.audit.options import FORMAT_NAMES, Reading, Source
 from onemaster.reports.history.reading import MAX_LINE_CHARACTERS, HistoryError
 
 # The second look is for a log that begins with a long stretch of other lines.

@@ -17,14 +17,14 @@ from pyspark import RDD, SparkContext, StorageLevel
 from pyspark.sql import DataFrame
 
 from onemaster.reports.audit import fit, scanning, tasks
+from onemaster.reports.audit.base.files import LogFile
+from onemaster.reports.audit.base.options import Judging, Reading
 from onemaster.reports.audit.facts import Scanned
-from onemaster.reports.audit.files import LogFile
 from onemaster.reports.audit.formats.records import to_events
 from onemaster.reports.audit.formats.tables import Parquet, table_records
 from onemaster.reports.audit.inputs import Input
 from onemaster.reports.audit.judging import Judged, Progress
 from onemaster.reports.audit.ledger import Ledger, add_up
-from onemaster.reports.audit.options import Judging, Reading
 from onemaster.reports.audit.output import Output
 from onemaster.reports.audit.refusals import require_events
 from onemaster.reports.audit.summary import summarise, unreadable_files

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from onemaster.reports.audit import kinds
+from onemaster.reports.audit.base import kinds
 from onemaster.reports.audit.claims import Partition, with_classes
 from onemaster.reports.audit.facts import Facts, Scanned
 from onemaster.reports.audit.ledger import Ledger, earliest_of_each_class

@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 from pyspark import RDD, SparkContext
 
-from onemaster.reports.audit import files
+from onemaster.reports.audit.base import files
 from onemaster.reports.history.classes import CLASSES
 from onemaster.reports.history.reading import HistoryError
 from onemaster.reports.render.html.pages import audit_page

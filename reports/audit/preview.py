@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 from pyspark import SparkContext
 
-from onemaster.reports.audit import kinds
+from onemaster.reports.audit.base import kinds
 from onemaster.reports.audit.formats.layout import LineLayout
 from onemaster.reports.audit.inputs import Input, first_lines
 from onemaster.reports.audit.rendering import printable

@@ -9,14 +9,15 @@ from contextlib import suppress
 import polars as pl
 from pyspark import SparkContext
 
-from onemaster.reports.audit import kinds, rotation
+from onemaster.reports.audit import rotation
+from onemaster.reports.audit.base import kinds
+from onemaster.reports.audit.base.files import LogFile, read_head
+from onemaster.reports.audit.base.options import Reading, Source
 from onemaster.reports.audit.facts import Scanned
-from onemaster.reports.audit.files import LogFile, read_head
 from onemaster.reports.audit.formats import delimited, json_values
 from onemaster.reports.audit.formats.layout import Head, LineLayout
 from onemaster.reports.audit.formats.tables import Parquet
 from onemaster.reports.audit.inputs import Input, Unrecognised, head_of, list_files
-from onemaster.reports.audit.options import Reading, Source
 from onemaster.reports.audit.preview import first_events
 from onemaster.reports.audit.rendering import printable
 from onemaster.reports.history import spelling

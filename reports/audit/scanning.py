@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from onemaster.reports.audit import kinds
+from onemaster.reports.audit.base import kinds
 from onemaster.reports.audit.formats.records import RUN_FIELDS
 from onemaster.reports.audit.inputs import Input
 from onemaster.reports.audit.ledger import ROUTE, Ledger, add_up

@@ -11,11 +11,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from onemaster.core.text import read_toml
 from onemaster.core.validation import Place, Table, Words, choose, lower_keys, one_of, validate
-from onemaster.reports.audit import kinds, options
-from onemaster.reports.audit.files import is_uri
+from onemaster.reports.audit.base import kinds, options
+from onemaster.reports.audit.base.files import is_uri
+from onemaster.reports.audit.base.options import EVENTS, LinePattern, Pairs, Reading, Source
 from onemaster.reports.audit.formats import patterns
 from onemaster.reports.audit.formats.time_formats import spelling_of
-from onemaster.reports.audit.options import EVENTS, LinePattern, Pairs, Reading, Source
 from onemaster.reports.history import spelling
 
 SOURCES_FORMAT = 1

@@ -6,12 +6,13 @@ from typing import Any
 
 import polars as pl
 
-from onemaster.reports.audit import fit, kinds
+from onemaster.reports.audit import fit
+from onemaster.reports.audit.base import kinds
+from onemaster.reports.audit.base.options import Judging
 from onemaster.reports.audit.bursts import bursts
 from onemaster.reports.audit.facts import IS_READ, Scanned
 from onemaster.reports.audit.judging import UNOWED
 from onemaster.reports.audit.ledger import Ledger
-from onemaster.reports.audit.options import Judging
 from onemaster.reports.audit.timeline import timeline
 from onemaster.reports.history.classes import CLASSES, VIOLATIONS, explain
 from onemaster.reports.history.events import MICROSECONDS

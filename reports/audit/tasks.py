@@ -14,13 +14,13 @@ import polars as pl
 from pyspark import RDD, SparkContext
 from pyspark.sql import DataFrame, SparkSession
 
-from onemaster.reports.audit import files
+from onemaster.reports.audit.base import files
+from onemaster.reports.audit.base.options import Reading
 from onemaster.reports.audit.formats.chunks import Stretch, is_splittable, read_chunks
 from onemaster.reports.audit.formats.layout import Layout, LineLayout, SparkLayout
 from onemaster.reports.audit.formats.lines import read_lines
 from onemaster.reports.audit.formats.records import to_events
 from onemaster.reports.audit.inputs import Input
-from onemaster.reports.audit.options import Reading
 from onemaster.reports.audit.scanning import in_batches
 from onemaster.reports.history.reading import HistoryError
 

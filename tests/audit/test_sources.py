@@ -12,10 +12,11 @@ import pytest
 
 from onemaster.cli.main import main
 from onemaster.core.errors import SetupError
-from onemaster.reports.audit import kinds, rotation
+from onemaster.reports.audit import rotation
+from onemaster.reports.audit.base import kinds
+from onemaster.reports.audit.base.options import Reading
 from onemaster.reports.audit.formats import chunks, json_documents, json_values, line_shapes, patterns, times
 from onemaster.reports.audit.inputs import look_at
-from onemaster.reports.audit.options import Reading
 from onemaster.reports.audit.sources_file import read_sources
 from onemaster.reports.history import spelling
 from onemaster.reports.history.reading import HistoryError

@@ -5,8 +5,8 @@ import grimp
 
 from support.suite_runs import CHECKOUT
 
-# Outside testers patch the reference broker by path. The audit's formats share its reading options.
-TANGLED = ("onemaster.broker_ref", "onemaster.reports.audit")
+# Bugs are planted in it from outside, by path, so its top-level modules stay. Each has a layer of its own.
+LAYERED_BY_MODULE = "onemaster.broker_ref"
 
 
 def test_the_picture_shows_just_the_layers_that_import_linter_holds():
@@ -34,7 +34,7 @@ def test_no_two_folders_import_each_other():
         for other in graph.find_modules_directly_imported_by(one)
     }
     mutual = {(one, other) for one, other in arrows if one < other and (other, one) in arrows}
-    assert {pair for pair in mutual if pair[0] not in TANGLED} == set()
+    assert {pair for pair in mutual if pair[0] != LAYERED_BY_MODULE} == set()
 
 
 def test_the_core_names_no_topology_and_no_broker():

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from pyspark.sql import DataFrame, SparkSession
 
-from onemaster.reports.audit import sql
-from onemaster.reports.audit.files import LogFile
+from onemaster.reports.audit.base import sql
+from onemaster.reports.audit.base.files import LogFile
+from onemaster.reports.audit.base.options import Reading
 from onemaster.reports.audit.formats import broker_logs
 from onemaster.reports.audit.formats.layout import Head, SparkLayout
 from onemaster.reports.audit.formats.lines import read_dated_records
 from onemaster.reports.audit.formats.rows import event_rows, iso_time
-from onemaster.reports.audit.options import Reading
 
 _VERBS = {
     "Sending message:": "send",

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from onemaster.reports.audit import sql
-from onemaster.reports.audit.files import LogFile
+from onemaster.reports.audit.base import sql
+from onemaster.reports.audit.base.files import LogFile
+from onemaster.reports.audit.base.options import Reading
 from onemaster.reports.audit.formats.layout import Head
-from onemaster.reports.audit.options import Reading
 from onemaster.reports.history.reading import HistoryError
 
 # A timestamp from its third digit on.

@@ -9,7 +9,7 @@ from typing import IO, NamedTuple, cast
 import polars as pl
 
 from onemaster.core.text import READ_ERRORS, unreadable
-from onemaster.reports.audit.files import LogFile
+from onemaster.reports.audit.base.files import LogFile
 from onemaster.reports.audit.formats.json_documents import one_a_line
 from onemaster.reports.history.reading import HistoryError
 

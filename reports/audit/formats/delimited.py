@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from onemaster.reports.audit.base.options import REQUIRED_FIELDS, Reading
 from onemaster.reports.audit.formats.layout import Head, LineLayout, match_columns, require_columns
-from onemaster.reports.audit.options import REQUIRED_FIELDS, Reading
 
 MAX_TITLE_LINES = 50
 _DELIMITERS = ",;\t|"

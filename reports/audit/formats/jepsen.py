@@ -8,12 +8,12 @@ from functools import reduce
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from onemaster.reports.audit import sql
-from onemaster.reports.audit.files import LogFile
+from onemaster.reports.audit.base import sql
+from onemaster.reports.audit.base.files import LogFile
+from onemaster.reports.audit.base.options import Reading
 from onemaster.reports.audit.formats.layout import Head, SparkLayout
 from onemaster.reports.audit.formats.lines import is_blank, read_lines
 from onemaster.reports.audit.formats.rows import NO_TEXT, event_rows
-from onemaster.reports.audit.options import Reading
 
 MAX_NESTING = 16
 

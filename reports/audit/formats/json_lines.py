@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from onemaster.reports.audit import kinds
+from onemaster.reports.audit.base import kinds
+from onemaster.reports.audit.base.options import Reading
 from onemaster.reports.audit.formats import json_values
 from onemaster.reports.audit.formats.json_values import Path
 from onemaster.reports.audit.formats.layout import Head, LineLayout, match_columns, missing_column
-from onemaster.reports.audit.options import Reading
 from onemaster.reports.history import spelling
 from onemaster.reports.history.reading import HISTORY_SUFFIXES
 

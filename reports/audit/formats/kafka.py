@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from pyspark.sql import DataFrame, SparkSession
 
-from onemaster.reports.audit import sql
-from onemaster.reports.audit.files import LogFile
+from onemaster.reports.audit.base import sql
+from onemaster.reports.audit.base.files import LogFile
+from onemaster.reports.audit.base.options import Reading
 from onemaster.reports.audit.formats.json_values import json_objects
 from onemaster.reports.audit.formats.layout import Head, SparkLayout
 from onemaster.reports.audit.formats.lines import read_lines
 from onemaster.reports.audit.formats.rows import event_rows
-from onemaster.reports.audit.options import Reading
 
 MAX_OFFSETS_IN_A_BATCH = 1_000_000
 # A consumer may tell of a read before the producer tells of the send.

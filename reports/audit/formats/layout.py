@@ -17,8 +17,8 @@ from typing import ClassVar
 import polars as pl
 from pyspark.sql import DataFrame, SparkSession
 
-from onemaster.reports.audit.files import LogFile
-from onemaster.reports.audit.options import Reading
+from onemaster.reports.audit.base.files import LogFile
+from onemaster.reports.audit.base.options import Reading
 from onemaster.reports.history import spelling
 from onemaster.reports.history.reading import HistoryError
 

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from pyspark.sql import DataFrame, SparkSession
 
-from onemaster.reports.audit import sql
-from onemaster.reports.audit.files import LogFile, patterns
+from onemaster.reports.audit.base import sql
+from onemaster.reports.audit.base.files import LogFile, patterns
 from onemaster.reports.audit.formats.chunks import BYTE_ORDER_MARK, read_chunks
 from onemaster.reports.audit.formats.wrappers import unwrap
 from onemaster.reports.history.reading import HistoryError

@@ -6,9 +6,9 @@ from typing import Any
 
 import polars as pl
 
+from onemaster.reports.audit.base.options import Reading
 from onemaster.reports.audit.formats.json_values import as_text, json_object, json_objects
 from onemaster.reports.audit.formats.layout import Head, LineLayout
-from onemaster.reports.audit.options import Reading
 
 # Today's semantic conventions first, and then the names that they replaced.
 _ATTRIBUTES = {

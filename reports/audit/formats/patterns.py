@@ -14,9 +14,9 @@ from functools import cache
 import polars as pl
 import regex
 
+from onemaster.reports.audit.base.options import LinePattern, Reading
 from onemaster.reports.audit.formats import delimited, json_lines, line_shapes
 from onemaster.reports.audit.formats.layout import Head, LineLayout
-from onemaster.reports.audit.options import LinePattern, Reading
 from onemaster.reports.history import spelling
 from onemaster.reports.history.reading import HistoryError
 

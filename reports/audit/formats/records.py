@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from onemaster.reports.audit import kinds
+from onemaster.reports.audit.base import kinds
+from onemaster.reports.audit.base.options import Reading
 from onemaster.reports.audit.formats import patterns, times
 from onemaster.reports.audit.formats.times import Calendar
-from onemaster.reports.audit.options import Reading
 from onemaster.reports.history import spelling
 
 TEXTS = ("id", "dest", "node", "client", "sub")

@@ -2,7 +2,7 @@
 
 from pyspark.sql import DataFrame
 
-from onemaster.reports.audit import sql
+from onemaster.reports.audit.base import sql
 from onemaster.reports.history import spelling
 
 NO_TEXT = "cast(NULL AS string)"

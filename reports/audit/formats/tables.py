@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
 
-from onemaster.reports.audit import sql
-from onemaster.reports.audit.files import LogFile, patterns
+from onemaster.reports.audit.base import sql
+from onemaster.reports.audit.base.files import LogFile, patterns
+from onemaster.reports.audit.base.options import REQUIRED_FIELDS, Reading
 from onemaster.reports.audit.formats.layout import SparkLayout, require_columns
-from onemaster.reports.audit.options import REQUIRED_FIELDS, Reading
 from onemaster.reports.history import spelling
 from onemaster.reports.history.reading import HistoryError
 

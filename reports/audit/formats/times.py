@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from onemaster.reports.audit.base.options import Reading
 from onemaster.reports.audit.formats.time_formats import spelling_of
-from onemaster.reports.audit.options import Reading
 from onemaster.reports.history import spelling
 from onemaster.reports.history.events import MICROSECONDS
 
