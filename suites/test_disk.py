@@ -1,4 +1,4 @@
-"""DISK: the disk tears a write, forgets a name, cannot be read, or hangs."""
+"""DISK: the disk tears or shortens a write, forgets a name, cannot be read, or hangs."""
 
 import pytest
 
@@ -137,3 +137,21 @@ def test_power_loss_in_recovery_loses_nothing(cluster: Cluster, traffic: Traffic
     cluster.await_master()
     traffic.await_receipts(20)
     traffic.drain().assert_holds(takes_over, no_loss, no_duplicates, intact)
+
+
+@requirement("DISK-6")
+@layout(volume=Volume.BREAKABLE)
+def test_short_writes_cost_nothing_confirmed(cluster: Cluster, traffic: Traffic) -> None:
+    """A disk that is full for a moment takes a part of a write, with no error, and then takes the rest."""
+    cluster.await_master()
+    traffic.await_backlog(50)
+
+    with traffic.consumers_held():  # so that what was written is still there to be read
+        with cluster.disk.shortening_writes():
+            cluster.watch(cluster.timings.scale)
+        cluster.kill()
+        cluster.restart()
+
+    cluster.await_master()
+    traffic.await_receipts(20)
+    traffic.drain().assert_holds(takes_over, no_loss, no_duplicates, no_phantoms, intact)

@@ -96,6 +96,7 @@ MUTANTS: Mapping[str, Mutant] = {
         Mutant("skips-unreadable-segments", "shared-file", "DISK-3", "no_loss", "disks"),
         Mutant("tires-of-a-slow-sync", "shared-file", "DISK-4", "withholds_receipts", "disks"),
         Mutant("names-an-unsynced-segment", "shared-file", "DISK-5", "takes_over", "disks"),
+        Mutant("trusts-a-short-write", "shared-file", "DISK-6", "takes_over", "disks"),
         Mutant("never-rechecks-lock-file", "shared-file", "FILE-1", "single_master", "files"),
         Mutant("locks-only-the-lock-file", "shared-nfs", "NFS-3", "single_master", "files"),
         Mutant("copy-misses-changes", "pure-master-slave", "PURE-12", "no_loss", "pairs"),

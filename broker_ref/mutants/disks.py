@@ -1,13 +1,14 @@
 """Bugs that show only on a disk that tears, forgets, fails to read, or hangs."""
 
 import contextlib
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from onemaster.broker_ref.assembly import Assembly
 from onemaster.broker_ref.errors import StoreError
-from onemaster.broker_ref.stores import layout
+from onemaster.broker_ref.stores import layout, segment
 from onemaster.broker_ref.stores.contract import Operation, Store, StoreWrapper
 from onemaster.broker_ref.stores.encoding import locate
 from onemaster.broker_ref.stores.journal import Journal
@@ -101,6 +102,14 @@ class NamesAnUnsyncedSegment(_WithJournal):
     """Leaves a new segment's header to be synced with its first record."""
 
     journal_type = _HeadlessJournal
+
+
+class TrustsAShortWrite(Assembly):
+    """Does not look at how many bytes a write took."""
+
+    def journal(self, directory: Path, locked_segment: int | None = None) -> Store:
+        vars(segment)["write_at"] = os.pwrite
+        return super().journal(directory, locked_segment)
 
 
 class _ImpatientStore(StoreWrapper):

@@ -101,7 +101,11 @@ def modest_driver(folder):
 @pytest.mark.parametrize(
     ("topology", "skipped", "kept"),
     [
-        ("shared-file", "MSG-17 CLOCK-3 DISK-1 DISK-2 DISK-3 DISK-4 DISK-5 FAIL-7 FAIL-8", "CLOCK-1 MSG-12"),
+        (
+            "shared-file",
+            "MSG-17 CLOCK-3 DISK-1 DISK-2 DISK-3 DISK-4 DISK-5 DISK-6 FAIL-7 FAIL-8",
+            "CLOCK-1 MSG-12",
+        ),
         ("lease-db", "CLOCK-1 CLOCK-2 CLOCK-3", "FAIL-7 FAIL-8"),
         ("pure-master-slave", "FAIL-7 PURE-12", "MSG-18"),
     ],

@@ -84,6 +84,9 @@ class Disk(Protocol):
     def tear(self, at: int) -> None:
         """Store `data[:at]` of the next write that is longer, durably, and hang."""
 
+    def shorten_writes(self) -> None:
+        """Each write takes about half of its bytes, and says so. The call for the rest takes them all."""
+
     def was_met(self) -> bool:
         """Whether a call has run into the latest fault."""
 

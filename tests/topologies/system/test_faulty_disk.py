@@ -49,6 +49,14 @@ def content(file):
     return os.pread(file.fileno(), 100, 0)
 
 
+def test_a_short_write_takes_half_and_the_call_for_the_rest_takes_all(disk, file):
+    disk.shorten_writes()
+    assert [file.write(data) for data in (b"abcdef", b"def", b"ghij")] == [3, 3, 2]
+    disk.heal()
+    assert file.write(b"ij") == 2
+    assert content(file) == b"syncedabcdefghij"
+
+
 def test_it_is_an_ordinary_folder(disk):
     (folder := disk.mount_point / "a").mkdir()
     (folder / "one").write_text("text")

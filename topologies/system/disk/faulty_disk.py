@@ -40,6 +40,9 @@ class FaultyDisk:
     def tear(self, at: int) -> None:
         self._arm(f"tear {at}", "write")
 
+    def shorten_writes(self) -> None:
+        self._arm("shorten", "write")
+
     def was_met(self) -> bool:
         return bool(self._ask("look")["refused"])
 

@@ -48,6 +48,8 @@ class FaultyFileSystem:
         self._failed_places: set[tuple[int, int]] | None = None
         """Inodes and offsets, if each is to fail only once."""
         self._tear_at: int | None = None
+        self._shortened: set[int] | None = None
+        """The open files whose last write was cut short, if writes are to be."""
         self._syncs_left: int | None = None
         self._hung = False
         self._counters = {"writes": 0, "refused": 0, "vanished": 0}
@@ -58,7 +60,7 @@ class FaultyFileSystem:
             if command == "lose-power":
                 self._lose_power(names=argument == "names")
             elif command == "heal":
-                self._fault = self._tear_at = self._syncs_left = None
+                self._fault = self._tear_at = self._shortened = self._syncs_left = None
                 self._reads_fail = self._hung = False
                 self._mutex.notify_all()
             elif command != "look":
@@ -76,6 +78,11 @@ class FaultyFileSystem:
                 # The last free space takes part of one write, which leaves a torn record.
                 self._counters["refused"] += 1
                 data = data[: len(data) // 2]
+            if self._shortened is not None and len(data) > 1:
+                self._shortened ^= {fh}
+                if fh in self._shortened:
+                    self._counters["refused"] += 1
+                    data = data[: len(data) // 2]
             if self._flags[fh] & os.O_APPEND:
                 offset = os.fstat(fh).st_size
             self._counters["writes"] += 1
@@ -179,6 +186,8 @@ class FaultyFileSystem:
         self._counters["refused"] = 0
         if command == "tear":
             self._tear_at = int(argument)
+        elif command == "shorten":
+            self._shortened = set()
         elif command == "hang":
             self._syncs_left = int(argument)
         elif command == "read-error":
