@@ -64,6 +64,11 @@ class Driver(ABC):
     upgrade_to: "Driver | None" = None
     """Of another release, which any node can be switched to between two starts."""
 
+    @property
+    def workers_per_core(self) -> float:
+        """Scenarios at once, unless the user chooses. A JVM takes a core for seconds to start."""
+        return 1.5 if self.software().platform is Platform.JAVA else Topology.workers_per_core
+
     def cannot_run(self, topology: Topology) -> str | None:
         """Why the broker has no such topology, in words that follow the topology's name."""
         return None if topology.has(Trait.ONE_MASTER) else f"is not a topology of the {self.name} broker"
@@ -146,6 +151,10 @@ class Driver(ABC):
     @abstractmethod
     def role(self, plan: NodePlan, output: Callable[[], str]) -> RoleReport | None:
         """The node's `Slave` attribute, or None if it does not answer. `output` gives its latest log."""
+
+    def is_starting_alone(self, output: Callable[[], str]) -> bool:
+        """Whether a node is in a part of its start that no other node's start may overlap."""
+        return False
 
     def has_won(self, output: str) -> bool:
         """Whether the log shows the database's lock won, for a broker that says Slave until it serves."""

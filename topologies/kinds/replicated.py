@@ -29,7 +29,7 @@ class Replicated(Topology):
         ]
 
     def start(self, nodes: Sequence[Member]) -> None:
-        """All at once, since each may wait for the others."""
+        """None is awaited before all have begun, since each may wait for the others."""
         for node in nodes:
             node.launch()
         for node in nodes:

@@ -96,6 +96,10 @@ class RabbitMqDriver(Driver):
         said, name = output(), launch.node_name(plan.replication.host)
         return RoleReport(slave=not log.leads(said, name)) if log.is_up(said) else None
 
+    def is_starting_alone(self, output: Callable[[], str]) -> bool:
+        """Mnesia can crash, and fail the boot, when two starting nodes negotiate with it at once."""
+        return not log.has_started_mnesia(output())
+
     def advice(self, topology: Topology, requirement: str, settings: Settings) -> list[str]:
         calm = {requirement, requirement.partition("-")[0]}.intersection(_WITH_NO_PARTITION)
         return own.advice(settings, partitioned=not calm)

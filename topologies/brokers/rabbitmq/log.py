@@ -17,6 +17,11 @@ def is_up(output: str) -> bool:
     return output.rfind(_UP) > output.rfind(_DOWN)
 
 
+def has_started_mnesia(output: str) -> bool:
+    """The banner follows it, and comes before any wait for the other nodes."""
+    return " Starting RabbitMQ " in output
+
+
 def leads(output: str, node: str) -> bool:
     leading = False
     for turn in _TURN.finditer(output, max(0, output.rfind(_DOWN))):
