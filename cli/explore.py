@@ -15,6 +15,7 @@ from onemaster.fixtures.batches.trials import Trials
 from onemaster.fixtures.catalog.variant import Variant, variant_flags
 from onemaster.fixtures.running.flags import flags
 from onemaster.fixtures.running.options import MAX_SEED, new_run_folder, seed_of
+from onemaster.fixtures.running.workers import default_workers
 from onemaster.fixtures.schedules.drawing import ScheduleGenerator
 from onemaster.fixtures.schedules.faults import kinds_on
 from onemaster.fixtures.schedules.schedule import read_schedule
@@ -50,10 +51,11 @@ def run(arguments: argparse.Namespace) -> int:
         return refuse(f"--topology: {arguments.given_schedule} is a schedule of {only.topology.name}")
     seed, variant = seed_of(arguments.given, MAX_SEED // 2), Variant(arguments.given)
     folder = Path(arguments.run_dir or new_run_folder())
-    trials = Trials(folder, variant.given.words(), seed, arguments.workers)
     generator, gaps = _generator(
         only.topology.name if only else arguments.topology, arguments.hazards, variant
     )
+    workers = arguments.workers or default_workers(generator.timings.topology, variant.driver)
+    trials = Trials(folder, variant.given.words(), seed, workers)
     topology = generator.timings.topology.name
     draw = (lambda _: only) if only else partial(generator.draw, seed)
     exploration = Exploration(draw, trials, folder, variant.shown_words(), _say)
