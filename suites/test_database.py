@@ -7,6 +7,7 @@ from onemaster.reports.checks import (
     no_duplicates,
     no_loss,
     single_master,
+    slave_closed,
     steps_down,
     takes_over,
     withholds_receipts,
@@ -108,3 +109,43 @@ def test_killed_database_loses_nothing_confirmed(cluster: Cluster, traffic: Traf
     survivor.kill()
     cluster.await_master(other_than=survivor)
     traffic.drain().assert_holds(no_loss, no_duplicates, single_master)
+
+
+@requirement("DB-6")
+def test_master_that_slept_through_its_session_confirms_nothing(cluster: Cluster, traffic: Traffic) -> None:
+    """The database ends the silent session and frees the row. The master wakes with sends waiting."""
+    cluster.await_master()
+    traffic.await_backlog(50)
+
+    for _ in range(3):  # the waiting sends race the next check of the lock
+        old = cluster.await_master()
+        with cluster.deposed(old, asleep=True) as (new, _):
+            traffic.await_receipts(10)
+            traffic.consume_all(new)
+            traffic.send_to(old)
+        old.await_step_down()
+        cluster.rejoin()
+
+    traffic.drain().assert_holds(single_master, steps_down, no_loss, no_duplicates)
+
+
+@requirement("DB-6")
+@layout(started=False)
+def test_paused_master_keeps_its_row_while_its_session_lives(cluster: Cluster, traffic: Traffic) -> None:
+    """By default a database keeps a silent session for hours, so the slave must wait."""
+    if cluster.overrides("lockSessionTimeout"):
+        pytest.skip("needs to choose how long a session lives: leave lockSessionTimeout out of --broker-set")
+    pause = cluster.timings.takeover
+    cluster.configure(lockSessionTimeout=10_000 * pause)
+    cluster.start()
+    master = cluster.await_master()
+    (slave,) = cluster.others(master)
+    traffic.await_backlog(50)
+
+    with slave.serving_no_one(), master.paused():
+        cluster.watch(pause)
+        traffic.send_to(master)
+
+    cluster.await_master()
+    traffic.await_receipts(20)
+    traffic.drain().assert_holds(slave_closed, takes_over, single_master, no_loss, no_duplicates)
