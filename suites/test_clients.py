@@ -37,6 +37,25 @@ def test_interrupted_sends_are_replayed(cluster: Cluster, traffic: Traffic, lost
     traffic.drain().assert_holds(no_loss, no_duplicates, ordered)
 
 
+@requirement("CLIENT-1", needs={"xa"})
+def test_open_transactions_are_replayed(cluster: Cluster, traffic: Traffic) -> None:
+    """The next master knows nothing of a local transaction, or of a branch that was not yet prepared."""
+    old = cluster.await_master()
+    local = traffic.failover_client().begin()
+    branch = traffic.failover_client().begin_xa()
+    for transaction in (local, branch):
+        transaction.send(5, ordered=True)
+
+    cluster.fail_over(old)
+
+    for transaction in (local, branch):
+        transaction.send(5, ordered=True)
+    branch.prepare()
+    for transaction in (local, branch):
+        transaction.commit()
+    traffic.drain().assert_holds(atomic_transactions, no_loss, no_duplicates, ordered)
+
+
 @requirement("CLIENT-2")
 def test_commit_whose_reply_is_lost_is_not_called_a_rollback(cluster: Cluster, traffic: Traffic) -> None:
     """The master commits, and dies before the client has heard of it."""
@@ -53,6 +72,44 @@ def test_commit_whose_reply_is_lost_is_not_called_a_rollback(cluster: Cluster, t
     cluster.await_master(other_than=old)
     transaction.await_answer()
     traffic.drain().assert_holds(rollback_is_true, atomic_transactions, no_duplicates)
+
+
+@requirement("CLIENT-2")
+def test_commit_of_acks_whose_reply_is_lost_is_not_called_a_rollback(
+    cluster: Cluster, traffic: Traffic
+) -> None:
+    """A consumer that undoes its own work at the exception waits in vain for the messages to come again."""
+    old = cluster.await_master()
+    transaction = traffic.failover_client().open_transaction(sends=0, acks=5)
+
+    with old.client_link.blackholed(Direction.INBOUND):
+        transaction.begin_commit()
+        cluster.watch(2 * cluster.timings.scale)  # a commit of acks shows to no one
+        old.kill()
+
+    cluster.await_master(other_than=old)
+    transaction.await_answer()
+    traffic.drain().assert_holds(rollback_is_true, atomic_transactions, no_duplicates)
+
+
+@requirement("CLIENT-3", needs={"own_failover"})
+def test_branch_whose_commit_has_no_reply_takes_effect_once(cluster: Cluster, traffic: Traffic) -> None:
+    """The master commits, and dies. Recovery must not find the branch again."""
+    old = cluster.await_master()
+    branch = traffic.failover_client().begin_xa()
+    branch.send(5, queue="branch")
+    branch.prepare()
+    reader = traffic.client(old, "branch")
+
+    with old.client_link.blackholed(Direction.INBOUND):
+        branch.begin_commit()
+        reader.receive(5)
+        old.kill()
+
+    new = cluster.await_master(other_than=old)
+    branch.await_answer()
+    traffic.recover(branch, new, commit=True)
+    traffic.drain().assert_holds(atomic_transactions, no_loss, no_duplicates)
 
 
 @requirement("CLIENT-3")

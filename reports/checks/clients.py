@@ -22,7 +22,20 @@ def rollback_is_true(evidence: Evidence) -> Outcome:
             )
             witness = sorted([*arrived[0], report], key=lambda event: event.ts)
             violations.append(Violation(message, witness, ids_of(arrived)))
+        elif evidence.drained and (gone := list(_acks_that_held(evidence, report))):
+            message = (
+                f"{report.client} was told that {report.tx} was rolled back, and {were(ids_of(gone))} "
+                "not delivered again. An application that undoes its work on them loses them."
+            )
+            violations.append(Violation(message, gone[0][::-1], ids_of(gone)))
     return Outcome(len(evidence.named("commit")), violations)
+
+
+def _acks_that_held(evidence: Evidence, report: Event) -> Iterator[tuple[Event, Event]]:
+    last_delivery = {(each.dest, each.id, each.sub): each.ts for each in evidence.named("deliver")}
+    for ack in evidence.named("ack"):
+        if ack.tx == report.tx and last_delivery.get((ack.dest, ack.id, ack.sub), 0) <= ack.ts:
+            yield report, ack
 
 
 @check(

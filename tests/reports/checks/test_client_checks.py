@@ -9,6 +9,15 @@ def test_a_reported_rollback_is_false_only_if_its_messages_come():
     assert [each.ids for each in examine(rollback_is_true, told, consumed("m", 4)).violations] == [["m"]]
 
 
+def test_a_reported_rollback_of_acks_is_false_if_their_messages_never_come_again():
+    taken = [event(1, "deliver", id="m", dest=QUEUE), event(2, "ack", id="m", dest=QUEUE, tx="t")]
+    told = [*taken, event(3, "commit", tx="t"), event(4, "rollback_reported", tx="t")]
+    assert [each.ids for each in examine(rollback_is_true, told).violations] == [["m"]]
+    assert examine(rollback_is_true, told, consumed("m", 5)).violations == []
+    assert examine(rollback_is_true, told, drained=False).violations == []
+    assert examine(rollback_is_true, told[:-1]).violations == []
+
+
 def test_only_an_ack_that_returned_is_final():
     acked = [
         event(at, step, id="m", dest=QUEUE) for at, step in enumerate(("deliver", "ack", "ack_returned"))
