@@ -36,7 +36,10 @@ def _lost_by_lag(evidence: Evidence, masters: Sequence[str], lost_at: int, margi
         lag = max((min(each.ts, lost_at) - max(began(each), since) for each in stalls), default=0)
     else:
         starts = (since, min(own[-1] - margin // 2, since)) if own else (since,)
-        lag = max(evidence.lag_within(start, start + 2 * margin) for start in starts)
+        # Its term began after each request that another node confirmed, and earlier lag cannot have ended it.
+        others = (each for each in evidence.confirmations if each.node not in masters)
+        won = max((began(each) for each in others if own and each.ts < own[-1]), default=0)
+        lag = max(evidence.lag_within(max(start, won), start + 2 * margin) for start in starts)
     return machine_stalled(lag) if lag > margin // 2 else None
 
 

@@ -308,7 +308,7 @@ def explain(
             f"{unowed:,} sent to a topic and in no class: no subscription got them, "
             "and none has a subscribe_ok before their send."
         )
-    if names := sorted(unknown_events):
+    if names := sorted(set(unknown_events) - {"ack_returned"}):  # the suite's own, which decides no class
         notes.append(
             f"Events with an id were ignored, because their names are unknown: {', '.join(names[:10])}."
         )

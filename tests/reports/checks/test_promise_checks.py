@@ -76,6 +76,7 @@ STEADY = [sent(f"m{n}", "A", 12 + n / 2, 12.1 + n / 2) for n in range(6)]
         ([STILL_SERVES, sent("m", "B", 14, 15)], True, "fail"),
         ([STILL_SERVES, DROPPED], True, "fail"),
         ([STILL_SERVES, DROPPED], False, "pass"),
+        ([STILL_SERVES, event(15, "disconnect", node="A", by="failover")], True, "pass"),
         ([STILL_SERVES, event(15, "disconnect", node="A", by="client")], True, "pass"),
         ([sent("m", "A", 12, 13), sent("n", "A", 19)], True, "fail"),
         ([STILL_SERVES, DROPPED, lag(13, 14.9)], True, "doubt"),
@@ -189,6 +190,13 @@ def test_overload_did_not_depose_a_master_that_was_killed(fault, expected):
     promise = expect("keeps_role", ["A"], 10, 20, ordeal_end=18, margin=1_500_000)
     events = [sent("last", "A", 12, 12.1), event(12.3, "fault", node="A", fault=fault, began=12.2)]
     assert verdict(keeps_role, promise, *events, sent("m", "B", 14.9, 15), *stutter(10, 20, 0.9)) == expected
+
+
+@pytest.mark.parametrize(("stall", "expected"), [((12, 13.4), "fail"), ((13.6, 14.6), "doubt")])
+def test_lag_before_a_term_began_did_not_end_it(stall, expected):
+    promise = expect("keeps_role", ["A"], 14.8, 20, ordeal_end=18, margin=1_500_000, keeps_clients=True)
+    terms = [sent("theirs", "B", 13.5, 13.55), sent("first", "A", 14.6, 14.7)]
+    assert verdict(keeps_role, promise, *terms, DROPPED, STILL_SERVES, lag(*stall)) == expected
 
 
 def test_a_master_that_fell_silent_in_a_stall_is_not_blamed_for_a_slow_heirs_arrival():
