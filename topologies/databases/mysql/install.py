@@ -19,7 +19,7 @@ _INITIALISE_SECONDS = 300
 
 
 def small_server_options(data: object, *, mariadb: bool) -> list[str]:
-    """Small and quick to start, but with every commit still flushed."""
+    """Small, and quick to start."""
     options = [
         "--no-defaults",
         f"--datadir={data}",

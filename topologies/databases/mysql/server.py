@@ -129,7 +129,13 @@ class MySql(Database):
             "--max-allowed-packet=256M",
             "--innodb-buffer-pool-dump-at-shutdown=OFF",
             "--innodb-buffer-pool-load-at-startup=OFF",
-            "--innodb-doublewrite=OFF",  # only the process is ever killed, so no page is torn
+            # Only the process is ever killed, so no page is torn, and a commit that was written is kept.
+            "--innodb-doublewrite=OFF",
+            "--innodb-flush-log-at-trx-commit=2",
+            # Each scenario makes new tables, and many servers share the cores.
+            "--innodb-file-per-table=OFF",
+            "--innodb-stats-persistent=OFF",
+            "--innodb-sync-spin-loops=0",
         ]
         if not self._is_mariadb:
             options.append("--tls-version=")
