@@ -1,6 +1,7 @@
 """The broker's command line, shared by `onemaster broker` and `python -m onemaster.broker_ref`."""
 
 import argparse
+import gc
 import json
 import signal
 import sys
@@ -9,6 +10,8 @@ from pathlib import Path
 from onemaster.broker_ref.errors import Refusal, Shutdown
 from onemaster.broker_ref.mutants import MUTANTS, Mutant
 from onemaster.broker_ref.settings import SETTING_NAMES, Settings, parse_settings, read_config
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -60,6 +63,8 @@ def _given_settings(arguments: argparse.Namespace) -> dict[str, object]:
 def _run_node(settings: Settings, mutant: Mutant | None) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):  # until the event loop takes them over
         signal.signal(number, lambda *_: sys.exit(0))
+
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)  # which spares a start a tenth of its time
 
     # Imported late, so that --check and --describe are quick.
     import logging
