@@ -121,6 +121,25 @@ def test_hanging_disk_gets_no_receipt(cluster: Cluster, traffic: Traffic, killed
     traffic.drain().assert_holds(withholds_receipts, takes_over, single_master, no_loss, no_duplicates)
 
 
+@requirement("DISK-4")
+@layout(volume=Volume.BREAKABLE)
+def test_send_whose_own_sync_hangs_gets_no_receipt(cluster: Cluster, traffic: Traffic) -> None:
+    """Under load, the request that meets the hang began before it, and may rightly have been confirmed."""
+    client = traffic.client(cluster.await_master())
+    client.send(1)  # so that the queue is there, and the next sync is a message's
+
+    with traffic.silenced():
+        cluster.watch(0.5 * cluster.timings.scale)
+        with cluster.disk.hanging_from_the_next_sync(), cluster.confirming_nothing():
+            with client.without_waiting():
+                client.send(1)
+            cluster.watch(cluster.timings.takeover)
+
+    cluster.await_master()
+    traffic.await_receipts(20)
+    traffic.drain().assert_holds(withholds_receipts, single_master, no_loss, no_duplicates)
+
+
 @requirement("DISK-5")
 @layout(volume=Volume.BREAKABLE)
 def test_power_loss_in_recovery_loses_nothing(cluster: Cluster, traffic: Traffic) -> None:

@@ -7,6 +7,8 @@ from onemaster.reports.checks import headers_intact, intact, no_loss, no_phantom
 NAMES = ("größe", "grösse", "注文", "Orders", "ORDERS", "orders.eu", "a" * 150 + "1", "a" * 150 + "2")
 # Not among SHAPES: ActiveMQ garbles it, which in the ordinary load would fail every scenario.
 BEYOND_16_BITS = Shape(headers={"app-mood": "🙂"})
+# A broker that escapes only when it sees the need may look for some of these and not for others.
+LONE_ESCAPES = tuple(Shape(headers={"app-escape": f"a{each}b"}) for each in ("\\", "\r", "\n", ":", ":\n"))
 
 
 @requirement("MSG-18")
@@ -18,7 +20,7 @@ def test_every_shape_survives(cluster: Cluster, traffic: Traffic) -> None:
     for _ in range(subscribers):
         traffic.subscribe_and_leave(old, "news")
     client = traffic.client(old)
-    client.send_shapes(SHAPES)
+    client.send_shapes([*SHAPES, *LONE_ESCAPES])
     for shape in SHAPES if subscribers else ():
         client.publish("news", 1, shape)
     if traffic.offers(Feature.TRANSACTIONS):
