@@ -86,7 +86,7 @@ def _store(path: Path, **fields: object) -> None:
     replace_file(path, json.dumps({"format": FORMAT, **fields}, indent=1).encode())
 
 
-def _coverage(draw: Draw, suite_options: Sequence[str] | None) -> Coverage:
+def _coverage(draw: Draw, suite_options: Sequence[str] | None, requirements: Sequence[str] = ()) -> Coverage:
     if suite_options and not (draw.folder / _COVERAGE_FILE).exists():
         print(f"Measuring coverage on the sound broker: see {draw.folder / 'sound' / 'log'}", flush=True)
         take_snapshot(draw.snapshot)
@@ -97,7 +97,7 @@ def _coverage(draw: Draw, suite_options: Sequence[str] | None) -> Coverage:
         if step["red"] or not is_usable(step):
             use = "Used" if is_usable(step) else "Left out"
             print(f"{use}, {step['verdict']} on the sound broker: {step['test']}: {step['reason']}")
-    return Coverage(steps)
+    return Coverage([step for step in steps if not requirements or step["requirement"] in requirements])
 
 
 def _try_all(draw: Draw, coverage: Coverage, mutations: Sequence[Mutation], cap: int, jobs: int) -> None:
@@ -152,7 +152,7 @@ def _rerun(draw: Draw, arguments: argparse.Namespace) -> None:
             raise SetupError(f"no mutant of seed {draw.seed} has the id or the outcome {word!r}")
         ids |= named
     chosen = [each for each in draw.mutations() if each.id in ids]
-    _try_all(draw, _coverage(draw, None), chosen, arguments.cap, arguments.jobs)
+    _try_all(draw, _coverage(draw, None, arguments.requirement), chosen, arguments.cap, arguments.jobs)
 
 
 def _show(draw: Draw, arguments: argparse.Namespace) -> None:
@@ -184,6 +184,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--topology", default=_TOPOLOGIES, help="where the coverage is measured")
     run.add_argument("--suite-option", action="append", default=[], help="for the run that measures it")
     rerun.add_argument("mutants", nargs="+", metavar="ID", help="or an outcome, less those labelled harmless")
+    rerun.add_argument("--requirement", action="append", default=[], help="try only its scenarios")
     show.add_argument("--all", action="store_true", help="the caught and the labelled too")
     return parser
 
