@@ -16,7 +16,7 @@ from onemaster.fixtures.catalog.variant import Variant, variant_flags
 from onemaster.fixtures.running.flags import flags
 from onemaster.fixtures.running.options import MAX_SEED, new_run_folder, seed_of
 from onemaster.fixtures.running.workers import default_workers
-from onemaster.fixtures.schedules.drawing import ScheduleGenerator
+from onemaster.fixtures.schedules.drawing import RARE_KEEP_ALIVE, ScheduleGenerator
 from onemaster.fixtures.schedules.faults import kinds_on
 from onemaster.fixtures.schedules.schedule import read_schedule
 from onemaster.fixtures.schedules.steering import Steering
@@ -108,10 +108,9 @@ def _generator(named: str | None, hazards: bool, variant: Variant) -> tuple[Sche
     uses_fuse = any(kind.needs_fuse for kind in kinds_on(topology))
     if no_fuse := uses_fuse and runtimes.missing(topology, Layout(volume=Volume.BREAKABLE)):
         _say(f"No power loss or disk fault will be drawn. That {no_fuse}")
+    keep_alive_is_fixed = KEEP_ALIVE in variant.overrides or not variant.takes(topology, RARE_KEEP_ALIVE)
     # Faults must be long enough, or for a pure pair short enough, for the user's own periods.
-    generator = ScheduleGenerator(
-        variant.timings(topology), hazards, not no_fuse, KEEP_ALIVE in variant.overrides
-    )
+    generator = ScheduleGenerator(variant.timings(topology), hazards, not no_fuse, keep_alive_is_fixed)
     return generator, ["power loss", "disk faults"] if no_fuse else []
 
 

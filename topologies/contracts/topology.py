@@ -72,7 +72,7 @@ class Topology(ABC):
     clients_begin_at_the_first = False
     only_for_its_brokers = False
     """`--topology=all` does not miss it in a broker that lacks it."""
-    workers_per_core = 2.5
+    workers_per_core = 3.0
     """How many of its scenarios run at once, unless the user chooses."""
 
     def __repr__(self) -> str:
