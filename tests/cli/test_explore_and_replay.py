@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from onemaster.cli.explore import _generator
+from onemaster.core.options import Given
+from onemaster.fixtures.catalog.variant import Variant
 from onemaster.fixtures.schedules.schedule import read_schedule
 from support.suite_runs import CHECKOUT, SUITES, onemaster, run_pytest
 
@@ -90,3 +93,10 @@ def test_bad_input_is_refused(tmp_path, words, complaint):
     refused = onemaster(*words, cwd=tmp_path)
     assert (refused.returncode, refused.stdout) == (2, "")
     assert complaint in refused.stderr
+
+
+@pytest.mark.parametrize(("broker", "drawn"), [("reference", True), ("artemis", False)])
+def test_a_keep_alive_period_is_drawn_only_for_a_broker_that_has_one(broker, drawn):
+    variant = Variant(Given({"--broker": [broker]}))
+    generator, _ = _generator("shared-file", False, variant)
+    assert any(generator.draw(32, number).settings for number in range(20)) == drawn
