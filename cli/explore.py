@@ -19,7 +19,6 @@ from onemaster.fixtures.running.workers import default_workers
 from onemaster.fixtures.schedules.drawing import RARE_KEEP_ALIVE, ScheduleGenerator
 from onemaster.fixtures.schedules.faults import kinds_on
 from onemaster.fixtures.schedules.schedule import read_schedule
-from onemaster.fixtures.schedules.steering import Steering
 from onemaster.reports.history.masking import shown
 from onemaster.topologies.contracts.layout import Layout, Volume
 from onemaster.topologies.contracts.topology import KEEP_ALIVE
@@ -34,7 +33,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--topology", type=str.lower, choices=list(TOPOLOGIES), help=f"default: {DEFAULT_TOPOLOGY.name}")
     add("--time-limit", type=float, default=300, metavar="SECONDS", help="for the search (default: 300)")
     add("--hazards", action="store_true", help="also draw what the topology is known not to survive")
-    add("--steer", action="store_true", help="prefer schedules that may meet what the search has not seen")
     add("--keep-going", action="store_true", help="after a failure, look for others")
     add("--no-shrink", action="store_true", help="save every schedule that fails as it was drawn")
     add("--from", dest="given_schedule", type=Path, metavar="SCHEDULE", help="draw only this, to shrink it")
@@ -60,8 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
     trials = Trials(folder, variant.given.words(), seed, workers)
     topology = generator.timings.topology.name
     draw = (lambda _: only) if only else partial(generator.draw, seed)
-    steering = Steering(draw) if arguments.steer else None
-    exploration = Exploration(draw, trials, folder, variant.shown_words(), _say, steering)
+    exploration = Exploration(draw, trials, folder, variant.shown_words(), _say)
     claim_parent_folder(folder)
     _say(f"Exploring {topology} with --fault-seed={seed}, in {folder}")
     try:
