@@ -110,6 +110,10 @@ class Process:
     def running(self) -> bool:
         return self.exit_code is None
 
+    @property
+    def command_pid(self) -> int | None:
+        return self.pid if self.running else None
+
     def output(self) -> str:
         """All that this process has logged."""
         with self.log.open("rb") as log:

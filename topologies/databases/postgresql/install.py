@@ -10,6 +10,7 @@ from onemaster.topologies.system.processes import Process, scratch_folder
 
 PACKAGE = ("postgresql", "18.6")
 USER = "onemaster"
+PASSWORD_SCRIPT = "password.sql"
 
 _NOBODY = 65534
 _PATIENCE_SECONDS = 300
@@ -31,17 +32,14 @@ def command(program: str, *arguments: str) -> list[str]:
     ]
 
 
-def new_data_folder(data: Path) -> None:
-    shutil.copytree(template(), data)
+def new_data_folder(data: Path, first_files: Path) -> None:
+    """As image/start.sh does. The password is set now, so that the server never listens without one."""
+    for source in (template(), first_files):
+        shutil.copytree(source, data, dirs_exist_ok=True)
     _hand_over(data)
-
-
-def set_password(data: Path, password: str) -> None:
-    """Before its first start, so that it never listens without one."""
-    quoted = password.replace("'", "''")
-    single_user = command("postgres", "--single", "-F", "-D", str(data), "-c", "exit_on_error=on", "postgres")
-    (script := data.with_name("password.sql")).write_text(f"ALTER ROLE {USER} PASSWORD '{quoted}'\n")
-    _run(["sh", "-c", 'exec "$@" <"$0"', str(script), *single_user], data.with_name("password.log"))
+    if (script := data / PASSWORD_SCRIPT).exists():
+        alone = command("postgres", "--single", "-F", "-D", str(data), "-c", "exit_on_error=on", "postgres")
+        _run(["sh", "-c", 'exec "$@" <"$0"', str(script), *alone], data.with_name("password.log"))
 
 
 def template() -> Path:

@@ -1,4 +1,4 @@
-"""PostgreSQL from the user's cache, with a streaming replica."""
+"""PostgreSQL with a streaming replica: from the user's cache, or Debian's in a container."""
 
 import ctypes
 import os
@@ -6,6 +6,7 @@ import secrets
 import signal
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Self
 
 from onemaster.core.errors import HarnessError
@@ -53,11 +54,16 @@ def query(login: DatabaseLogin, statement: str) -> list[list[Any]]:
 class PostgreSql(Database):
     name = "postgresql"
     title = "PostgreSQL"
+    packages = ("postgresql",)
+    image_steps = Path(__file__).with_name("image")
     stop_signal = signal.SIGINT  # after SIGTERM it waits for every session to end
 
     def __init__(self, place: ServerPlace, password: str | None = None, number: int | None = None) -> None:
         super().__init__(place, password, number)
         self._data = place.folder / "data"
+        quoted = self.password.replace("'", "''")
+        self._first_files = {install.PASSWORD_SCRIPT: f"ALTER ROLE {install.USER} PASSWORD '{quoted}'\n"}
+        """What the data folder gets before the first start."""
         self._databases: list[str] = []
         self._starvation: FamilyStarvation | None = None
 
@@ -74,26 +80,33 @@ class PostgreSql(Database):
         install.template()
 
     def command(self) -> list[str]:
-        if not self._data.exists():
-            install.new_data_folder(self._data)
-            install.set_password(self._data, self.password)
+        (first_files := self.place.folder / "first").mkdir(exist_ok=True)
+        for name, text in self._first_files.items():
+            (first_files / name).write_text(text)
         settings = {**_SETTINGS, "listen_addresses": self.address.host, "port": self.address.port}
         if self.number is not None:
             settings["wal_keep_size"] = "256MB"
         options = (f"--{name}={value}" for name, value in settings.items())
+        if self.place.in_container:
+            return ["sh", "/start.sh", str(first_files), *options]
+        if not self._data.exists():
+            install.new_data_folder(self._data, first_files)
         return install.command("postgres", "-D", str(self._data), *options)
 
     def start(self) -> None:
         super().start()
-        pid, segment = self._pid_and_segment()
-        self._starvation = self._starvation or FamilyStarvation(pid)
-        # A killed server would leave its System V segment for good. Marked, it goes with its last user.
-        ctypes.CDLL(None).shmctl(segment, _IPC_RMID, None)
+        if pid := self.launch().command_pid:
+            self._starvation = self._starvation or FamilyStarvation(pid)
+        if not self.place.in_container:
+            # A killed server would leave its System V segment for good. Marked, it goes with its last user.
+            segment = (self._data / "postmaster.pid").read_text().splitlines()[6].split()[1]
+            ctypes.CDLL(None).shmctl(int(segment), _IPC_RMID, None)
 
     def stop(self, *, killed: bool = False) -> None:
-        if killed and self._process and self._process.running:
+        # A container's processes all die with it.
+        if killed and not self.place.in_container and self._process and (pid := self._process.command_pid):
             self._process.terminate(signal.SIGSTOP)  # or it would start new children
-            _kill_children(self._pid_and_segment()[0])
+            _kill_children(pid)
         self._starvation = None
         super().stop(killed=killed)
 
@@ -115,11 +128,9 @@ class PostgreSql(Database):
     def follow(self, primary: Self) -> None:
         """Both begin as copies of one folder, which so serves as the base backup."""
         primary.start()
-        install.new_data_folder(self._data)
         host, port = primary.address
         source = f"host={host} port={port} user={install.USER} password={primary.password}"
-        (self._data / "postgresql.auto.conf").write_text(f"primary_conninfo = '{source}'\n")
-        (self._data / "standby.signal").touch()
+        self._first_files = {"postgresql.auto.conf": f"primary_conninfo = '{source}'\n", "standby.signal": ""}
         self.start()
 
     def catch_up(self, primary: Self) -> None:
@@ -139,10 +150,6 @@ class PostgreSql(Database):
 
     def starved_seconds(self) -> float:
         return self._starvation.seconds() if self._starvation else 0.0
-
-    def _pid_and_segment(self) -> tuple[int, int]:
-        lines = (self._data / "postmaster.pid").read_text().splitlines()
-        return int(lines[0]), int(lines[6].split()[1])
 
     def _query(self, statement: str) -> list[list[Any]]:
         return query(DatabaseLogin(self.address, install.USER, self.password, "postgres"), statement)

@@ -61,3 +61,12 @@ def test_an_engine_in_another_network_namespace_is_refused(tmp_path):
     command = pytest_command(SUITES, tmp_path / "run", "--runtime=docker", "--topology=shared-file")
     done = subprocess.run(["unshare", "--net", *command], capture_output=True, text=True, env=environment())
     assert (done.returncode, "another network namespace" in done.stderr) == (4, True), done.stderr
+
+
+def test_postgresql_restarts_and_fails_over_to_its_replica(tmp_path):
+    options = "--runtime=docker --database=postgresql --requirement=DB-1,LEASE-6 --time-scale=2 -n0"
+    run = run_pytest(SUITES, tmp_path, *options.split())
+    assert (run.code, run.results["database"]) == (0, "postgresql"), run.output
+    assert {each["verdict"] for each in run.results["scenarios"]} == {"pass"}
+    assert any("selected new timeline" in log.read_text() for log in run.folder.rglob("replica.log"))
+    assert any("not properly shut down" in log.read_text() for log in run.folder.rglob("database.log"))
