@@ -6,6 +6,7 @@ from onemaster.fixtures.scenario import (
     EXPIRED,
     LONG_LIVED,
     SHAPES,
+    Client,
     Cluster,
     Feature,
     Shape,
@@ -13,6 +14,25 @@ from onemaster.fixtures.scenario import (
     requirement,
 )
 from onemaster.reports.checks import dead_letters, headers_intact, intact, no_duplicates, no_loss
+
+
+def reject_cumulatively(client: Client) -> None:
+    """The earlier ones may be dead-lettered or stay, as the broker has it. The later ones must stay."""
+    client.listen(cumulative=True)
+    client.send(8)
+    client.reject([client.receive(8)[3]])
+
+
+def reject_in_transactions(client: Client) -> None:
+    """One is aborted, one committed, and one left open."""
+    client.send(8)
+    deliveries = client.receive(8)
+    aborted, committed, _ = transactions = [client.begin() for _ in range(3)]
+    for number, transaction in enumerate(transactions):
+        transaction.reject(deliveries[number:6:3])
+    committed.ack(deliveries[6:7])
+    aborted.abort()
+    committed.commit()
 
 
 @requirement("MSG-15")
@@ -38,6 +58,10 @@ def test_rejected_message_is_dead_lettered_once(cluster: Cluster, traffic: Traff
         deliveries = client.receive(20)
         client.ack(deliveries[18:])
         client.reject(deliveries[::2][:9])
+        if traffic.offers(Feature.CUMULATIVE_ACKS):
+            reject_cumulatively(traffic.client(master))
+        if traffic.offers(Feature.TRANSACTED_REJECTION):
+            reject_in_transactions(traffic.client(master))
         cluster.fail_over(master)
 
     traffic.drain().assert_holds(dead_letters, no_loss, no_duplicates, intact, headers_intact)

@@ -40,6 +40,19 @@ def test_deep_backlog_survives_in_order(cluster: Cluster, traffic: Traffic) -> N
     traffic.drain(in_bulk=True).assert_holds(no_loss, no_duplicates, ordered, intact)
 
 
+@requirement("MSG-10")
+def test_heavy_backlog_survives(cluster: Cluster, traffic: Traffic) -> None:
+    """36 MiB outgrow a usual segment, cache and window. They go in on one connection, and out on one."""
+    old = cluster.await_master()
+    client = traffic.client(old)
+    for _ in range(4):
+        client.send(12, Shape(768 * KIB), ordered=True)
+
+    cluster.fail_over(old, within=cluster.timings.takeover + cluster.timings.startup)
+
+    traffic.drain().assert_holds(no_loss, no_duplicates, ordered, intact)
+
+
 @requirement("MSG-10", needs={Feature.DURABLE_SUBSCRIPTIONS})
 def test_many_subscriptions_survive(cluster: Cluster, traffic: Traffic) -> None:
     """Each of 600 durable subscriptions gets what was published before a failover, and after it."""

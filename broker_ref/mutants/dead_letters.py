@@ -2,6 +2,7 @@
 
 from onemaster.broker_ref.assembly import Assembly
 from onemaster.broker_ref.core.broker import DEAD_LETTERS, Change, Settlement
+from onemaster.broker_ref.core.frames import Frame
 from onemaster.broker_ref.core.mailbox import Delivery
 from onemaster.broker_ref.core.session import Session
 from onemaster.broker_ref.stores.contract import Put
@@ -47,3 +48,29 @@ class RedeliveryCountsAsRejection(Assembly):
     """Dead-letters a message whose consumer merely went away."""
 
     session_type = _ImpatientSession
+
+
+class _HastySession(Session):
+    def on_settle(self, frame: Frame) -> None:
+        if frame.command == "NACK":
+            frame.headers.pop("transaction", None)
+        super().on_settle(frame)
+
+
+class RejectionIgnoresItsTransaction(Assembly):
+    """Dead-letters a message at once, though its rejection is in a transaction."""
+
+    session_type = _HastySession
+
+
+class _SweepingSession(Session):
+    def on_settle(self, frame: Frame) -> None:
+        if frame.command == "NACK" and (earlier := self._deliveries_named_by(frame)[:-1]):
+            super().on_settle(Frame("ACK", {"id": str(earlier[-1].id)}, b""))
+        super().on_settle(frame)
+
+
+class CumulativeRejectionAcksTheRest(Assembly):
+    """Dead-letters the message that a cumulative rejection names, and consumes those before it."""
+
+    session_type = _SweepingSession

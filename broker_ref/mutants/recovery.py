@@ -1,7 +1,7 @@
 """Bugs in how much of a large or varied store a new master finds."""
 
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 
 from onemaster.broker_ref.assembly import Assembly
 from onemaster.broker_ref.core.recovery import Inheritance
@@ -9,6 +9,7 @@ from onemaster.broker_ref.stores.contract import Store
 
 _PAGE_ENTRIES = 20_000
 _PAGE_SUBSCRIPTIONS = 512
+_WINDOW_BYTES = 32 * 1024 * 1024
 
 
 class SkipsAnEntryAtEachPage(Assembly):
@@ -20,6 +21,17 @@ class SkipsAnEntryAtEachPage(Assembly):
         skipped = set(sorted(chain(*mailboxes.values()))[_PAGE_ENTRIES::_PAGE_ENTRIES])
         for ids in mailboxes.values():
             ids[:] = (entry for entry in ids if entry not in skipped)
+        return inheritance
+
+
+class RecoversOneWindowOfBytes(Assembly):
+    """Reads each queue until it has 32 MiB, and no more."""
+
+    def inherit(self, store: Store) -> Inheritance:
+        inheritance = super().inherit(store)
+        for ids in inheritance.contents.mailboxes.values():
+            totals = accumulate(len(store.read([entry])[entry] or b"") for entry in ids)
+            del ids[sum(total <= _WINDOW_BYTES for total in totals) :]
         return inheritance
 
 

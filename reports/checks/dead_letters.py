@@ -39,8 +39,14 @@ def _expiry(send: Event) -> int | None:
     return expires if type(expires := send.extra.get("expires")) is int else None
 
 
+def _rejections(evidence: Evidence) -> list[Event]:
+    """All that may have taken effect. None did in a transaction whose COMMIT never left."""
+    committed = {each.tx for each in evidence.named("commit")}
+    return [each for each in evidence.named("nack") if not each.tx or each.tx in committed]
+
+
 def _without_cause(evidence: Evidence) -> Iterator[Witness]:
-    sends, rejections = first_of_each(evidence.named("send")), first_of_each(evidence.named("nack"))
+    sends, rejections = first_of_each(evidence.named("send")), first_of_each(_rejections(evidence))
     for delivery in evidence.named("deliver"):
         if delivery.dlq and (send := sends.get((delivery.dest, delivery.id))):
             rejection, expires = rejections.get((send.dest, send.id)), _expiry(send)
@@ -52,7 +58,7 @@ def _without_cause(evidence: Evidence) -> Iterator[Witness]:
 def _too_often(evidence: Evidence) -> Iterator[Witness]:
     """A topic's message may be there once for each subscription that rejected it."""
     rejecters = defaultdict(set)
-    for rejection in evidence.named("nack"):
+    for rejection in _rejections(evidence):
         if rejection.sub:
             rejecters[rejection.dest, rejection.id].add(rejection.sub)
     consumed = defaultdict(list)

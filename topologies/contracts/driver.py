@@ -1,10 +1,11 @@
 """What the harness must be told about a broker."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
+from typing import ClassVar
 
 from onemaster.core.errors import SetupError
 from onemaster.core.options import Flag, Given
@@ -52,6 +53,8 @@ class Driver(ABC):
     version: str | None = None
     protocols: Sequence[str] = ("stomp",)
     """The first is that of the client which is used unless the user chooses."""
+    protocol_caveats: ClassVar[Mapping[str, Sequence[str]]] = {}
+    """For each protocol, how it is served otherwise than users have it."""
     databases: Sequence[str] = ("mysql",)
     usual_topology: str | None = None
     """For a broker that lacks the suite's default."""

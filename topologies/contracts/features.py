@@ -45,6 +45,7 @@ class Feature(StrEnum):
     SCHEDULING = auto()
     REJECTION = auto()
     """One NACK moves a message to the dead-letter queue."""
+    TRANSACTED_REJECTION = auto()
     EXPIRY = auto()
     """A message that is past its `expires` time moves to the dead-letter queue."""
 

@@ -41,6 +41,13 @@ def test_a_confirmed_rejection_may_not():
     assert failing(sent("m", "A", 1, 2), rejected("m", 3), consumed("m", 5)) == [("dead_letters", ["m"])]
 
 
+@pytest.mark.parametrize(("ends", "found"), [(["commit"], []), (["abort"], ["m"]), ([], ["m"])])
+def test_a_rejection_in_a_transaction_explains_a_dead_letter_only_once_it_is_committed(ends, found):
+    rejection = [*rejected("m", 3, confirmed=False, tx="t"), *(event(4, end, tx="t") for end in ends)]
+    outcome = examine(dead_letters, sent("m", "A", 1, 2), rejection, dead("m", 5))
+    assert [id for each in outcome.violations for id in each.ids] == found
+
+
 def test_the_second_copy_of_a_resent_message_may_come_after_the_first_was_rejected():
     assert (
         failing(sent("m", "A", 1), sent("m", "B", 2, 2.5), rejected("m", 3), consumed("m", 4), dead("m", 5))

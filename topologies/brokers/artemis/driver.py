@@ -30,6 +30,8 @@ _VARIABLE = "ARTEMIS_HOME"
 
 
 class ArtemisDriver(DescribedDriver):
+    protocols = ("stomp", "amqp")
+
     def __init__(self) -> None:
         self._is_the_users = _VARIABLE in os.environ
         home, version = (

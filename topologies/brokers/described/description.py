@@ -14,7 +14,7 @@ from onemaster.topologies.contracts.topology import Topology
 # A broker that is not told of these would use addresses and folders outside the sandbox.
 _MUST_USE = ("client", "database", "data_folder", "replication", "master", "members")
 # STOMP leaves these to each broker, so only the file can say.
-_NOT_ASSUMED = {Feature.UNSUBSCRIBING, Feature.REJECTION, Feature.EXPIRY}
+_NOT_ASSUMED = {Feature.UNSUBSCRIBING, Feature.REJECTION, Feature.TRANSACTED_REJECTION, Feature.EXPIRY}
 # Brokers differ on these too widely for every scenario to rest on them unasked.
 _ASSUMED_APART = {Feature.HEADERS, Feature.TRANSACTED_ACKS, Feature.SCHEDULING}
 _FIRST_SHOWN_BY = {

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 from onemaster.topologies.brokers.activemq.driver import settings as known
 from onemaster.topologies.brokers.activemq.driver.advice import advise
@@ -38,6 +38,7 @@ _MOVED_IN_TWO_STEPS = frozenset({Feature.SCHEDULING, Feature.REJECTION, Feature.
 # A subscriber's ack is confirmed before it is written, so any kill may undo the last.
 _UNSYNCED_IN_KAHADB = frozenset({Feature.DURABLE_SUBSCRIPTIONS})
 # Before these, a STOMP COMMIT acked its messages twice, and a header's carriage return was not unescaped.
+_REFUSED = frozenset({Feature.TRANSACTED_REJECTION})  # "Poison ack cannot be transacted"
 _MENDED_IN = {Feature.TRANSACTED_ACKS: (5, 15, 1), Feature.HEADERS: (5, 16, 4)}
 _ATTACHED = re.compile(r"Slave connection between .* has been established")
 _WON_THE_DATABASE = re.compile(r"Becoming the master on|becoming master with lease")
@@ -47,6 +48,9 @@ class ActiveMqDriver(Driver):
     name = "activemq"
     databases = tuple(DRIVERS)
     protocols = ("stomp", "openwire", "amqp")
+    protocol_caveats: ClassVar = {
+        "amqp": ["replaced: the AMQP connector's transformer, with jms. The default, native, is not tested"]
+    }
     has_network_connectors = True
     expectations: Path | None = Path(__file__).with_name("expectations.toml")
 
@@ -112,7 +116,7 @@ class ActiveMqDriver(Driver):
 
     def features(self, topology: Topology, settings: Settings) -> Features:
         schedules = settings.get("schedulerSupport") == "true" and not self._has_no_scheduler
-        offered = frozenset(Feature) - (set() if schedules else {Feature.SCHEDULING})
+        offered = frozenset(Feature) - _REFUSED - (set() if schedules else {Feature.SCHEDULING})
         apart = _MOVED_IN_TWO_STEPS | (_UNSYNCED_IN_KAHADB if topology.has(Trait.SHARED_FOLDER) else set())
         apart |= {feature for feature, mended in _MENDED_IN.items() if self._installation.release < mended}
         return Features(offered, apart=offered if topology.has(Trait.PAIR) else apart)
