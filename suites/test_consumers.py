@@ -41,6 +41,19 @@ def test_acks_remove_just_what_they_cover(cluster: Cluster, traffic: Traffic) ->
     traffic.drain().assert_holds(no_loss, no_duplicates)
 
 
+@requirement("MSG-12", only_on=["shared-file"])
+def test_vanishing_consumers_hand_back_the_rest(cluster: Cluster, traffic: Traffic) -> None:
+    """Each hangs up with acks in flight, so a receipt meets a reset. A later failover would hide the harm."""
+    master = cluster.fail_over(cluster.await_master())
+    for _ in range(150):
+        client = traffic.client(master)
+        client.send(5)
+        client.ack(client.receive(5)[: cluster.chance.randint(1, 3)], wait=False)
+        client.hang_up()
+
+    traffic.drain().assert_holds(no_loss, no_duplicates)
+
+
 @requirement("MSG-14")
 def test_subscribers_go_on_from_their_own_places(cluster: Cluster, traffic: Traffic) -> None:
     """Of one topic's subscribers, some are away and some connected, and each has consumed another part."""
