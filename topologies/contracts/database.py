@@ -86,7 +86,8 @@ class Database(ABC):
         """Make what a start needs, and return the command that runs it in the foreground."""
 
     @abstractmethod
-    def answers(self) -> bool: ...
+    def query(self, statement: str) -> Sequence[object]:
+        """Its rows. Raises HarnessError if the server refuses it, or does not answer."""
 
     @abstractmethod
     def new_login(self) -> DatabaseLogin:
@@ -101,6 +102,12 @@ class Database(ABC):
 
     @abstractmethod
     def promote(self) -> None: ...
+
+    def answers(self) -> bool:
+        try:
+            return bool(self.query("SELECT 1"))
+        except HarnessError:
+            return False
 
     def starved_seconds(self) -> float:
         return self._process.starved_seconds() if self._process else 0.0

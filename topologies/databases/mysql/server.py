@@ -72,15 +72,9 @@ class MySql(Database):
             shutil.copytree(install.ensure_mysql().template(), folder / "data")
         return [*install.ensure_mysql().command(folder / "data"), *serving, f"--tmpdir={folder}"]
 
-    def answers(self) -> bool:
-        try:
-            return bool(self._query("SELECT 1"))
-        except HarnessError:
-            return False
-
     def new_login(self) -> DatabaseLogin:
         schema = f"broker_{secrets.token_hex(6)}"
-        self._query(f"CREATE DATABASE {schema}")
+        self.query(f"CREATE DATABASE {schema}")
         return DatabaseLogin(self.address, _USER, self.password, schema, self.name)
 
     def follow(self, primary: Self) -> None:
@@ -94,30 +88,30 @@ class MySql(Database):
         if not self._is_mariadb:
             options.append("GET_SOURCE_PUBLIC_KEY=1")
         values = *primary.address, _USER, primary.password, *primary._log_position()
-        self._query(f"{change} {', '.join(options)}", *values)
-        self._query("START REPLICA")
+        self.query(f"{change} {', '.join(options)}", *values)
+        self.query("START REPLICA")
 
     def catch_up(self, primary: Self) -> None:
         function = "MASTER_POS_WAIT" if self._is_mariadb else "SOURCE_POS_WAIT"
         file, position = primary._log_position()
-        (row,) = self._query(f"SELECT {function}(%s, %s, %s) AS applied", file, position, _CATCH_UP_SECONDS)
+        (row,) = self.query(f"SELECT {function}(%s, %s, %s) AS applied", file, position, _CATCH_UP_SECONDS)
         if row["applied"] is None or row["applied"] < 0:
-            status = self._query("SHOW REPLICA STATUS")[0]
+            status = self.query("SHOW REPLICA STATUS")[0]
             errors = status["Last_IO_Error"] or status["Last_SQL_Error"] or "no error"
             raise HarnessError(f"the replica did not reach {file}:{position}; last seen: {errors}")
 
     def promote(self) -> None:
-        self._query("STOP REPLICA")
+        self.query("STOP REPLICA")
 
     @cached_property
     def _is_mariadb(self) -> bool:
         return self.place.in_container or install.ensure_mysql().is_mariadb
 
-    def _query(self, statement: str, *values: object) -> list[dict[str, Any]]:
+    def query(self, statement: str, *values: object) -> list[dict[str, Any]]:
         return query(DatabaseLogin(self.address, _USER, self.password, ""), statement, *values)
 
     def _log_position(self) -> tuple[str, int]:
-        newest = self._query("SHOW BINARY LOGS")[-1]
+        newest = self.query("SHOW BINARY LOGS")[-1]
         return newest["Log_name"], newest["File_size"]
 
     def _serving_options(self) -> list[str]:

@@ -110,18 +110,12 @@ class PostgreSql(Database):
         self._starvation = None
         super().stop(killed=killed)
 
-    def answers(self) -> bool:
-        try:
-            return bool(self._query("SELECT 1"))
-        except HarnessError:
-            return False
-
     def new_login(self) -> DatabaseLogin:
         """Each is 7 MB when empty, so only the latest few are kept."""
         if len(self._databases) >= _KEPT_DATABASES:
-            self._query(f"DROP DATABASE {self._databases.pop(0)} WITH (FORCE)")
+            self.query(f"DROP DATABASE {self._databases.pop(0)} WITH (FORCE)")
         name = f"broker_{secrets.token_hex(6)}"
-        self._query(f"CREATE DATABASE {name} STRATEGY FILE_COPY")
+        self.query(f"CREATE DATABASE {name} STRATEGY FILE_COPY")
         self._databases.append(name)
         return DatabaseLogin(self.address, install.USER, self.password, name, self.name)
 
@@ -134,24 +128,24 @@ class PostgreSql(Database):
         self.start()
 
     def catch_up(self, primary: Self) -> None:
-        ((position,),) = primary._query("SELECT pg_current_wal_flush_lsn()::text")
+        ((position,),) = primary.query("SELECT pg_current_wal_flush_lsn()::text")
         received = f"SELECT pg_last_wal_receive_lsn() >= '{position}'"  # a promotion replays all of that
         wait_for(
             f"the replica to reach {position}",
-            lambda: self._query(received) == [[True]],
+            lambda: self.query(received) == [[True]],
             PATIENCE_SECONDS,
             self.launch().last_words,
             every=0.02,
         )
 
     def promote(self) -> None:
-        if self._query(f"SELECT pg_promote(true, {PATIENCE_SECONDS})") != [[True]]:
+        if self.query(f"SELECT pg_promote(true, {PATIENCE_SECONDS})") != [[True]]:
             raise HarnessError(f"the replica was not promoted: {self.launch().last_words()}")
 
     def starved_seconds(self) -> float:
         return self._starvation.seconds() if self._starvation else 0.0
 
-    def _query(self, statement: str) -> list[list[Any]]:
+    def query(self, statement: str) -> list[list[Any]]:
         return query(DatabaseLogin(self.address, install.USER, self.password, "postgres"), statement)
 
 
