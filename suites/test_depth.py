@@ -3,7 +3,7 @@
 import pytest
 
 from onemaster.fixtures.scenario import Cluster, Feature, Shape, Traffic, layout, requirement
-from onemaster.reports.checks import intact, no_duplicates, no_loss, ordered
+from onemaster.reports.checks import atomic_transactions, intact, no_duplicates, no_loss, ordered
 
 KIB = 1024
 TINY = Shape(8)
@@ -72,13 +72,17 @@ def test_many_subscriptions_survive(cluster: Cluster, traffic: Traffic) -> None:
     traffic.drain().assert_holds(no_loss, no_duplicates)
 
 
+def start_with_small_segments(cluster: Cluster) -> None:
+    if not cluster.use_small_segments():
+        pytest.skip("needs small journal segments: a driver file gives them under [small_segments]")
+    cluster.start()
+
+
 @requirement("MSG-11")
 @layout(started=False)
 def test_old_messages_outlive_their_segments(cluster: Cluster, traffic: Traffic) -> None:
     """Far more passes through the journal than stays in it. Old messages are consumed as they are moved."""
-    if not cluster.use_small_segments():
-        pytest.skip("needs small journal segments: a driver file gives them under [small_segments]")
-    cluster.start()
+    start_with_small_segments(cluster)
 
     for _ in range(2):
         cluster.rejoin()
@@ -99,3 +103,31 @@ def test_old_messages_outlive_their_segments(cluster: Cluster, traffic: Traffic)
         cluster.fail_over(master)
 
     traffic.drain().assert_holds(no_loss, no_duplicates, ordered, intact)
+
+
+@requirement("MSG-11", only_on=["shared-file"], needs={Feature.TRANSACTIONS})
+@layout(started=False)
+def test_transactions_outlive_the_segments_of_their_outcomes(cluster: Cluster, traffic: Traffic) -> None:
+    """Each ends many segments after it began, in one that holds nothing else of value. No index helps."""
+    start_with_small_segments(cluster)
+    master = cluster.await_master()
+    traffic.await_backlog(20)
+    keeper, churner = traffic.client(master), traffic.client(master)
+    acks = 2 if traffic.offers(Feature.TRANSACTED_ACKS) else 0
+
+    def pass_segments() -> None:
+        for _ in range(3):
+            churner.send(2, Shape(24 * KIB))
+            churner.consume(2)
+
+    with traffic.silenced():
+        aborted, *committed = [keeper.open_transaction(sends=3, acks=acks) for _ in range(4)]
+        keeper.send(1, queue="trail")
+        for end in [aborted.abort, *(each.commit for each in committed)]:
+            pass_segments()
+            end()
+        pass_segments()
+        cluster.watch(4 * cluster.timings.scale)  # some brokers compact only a journal that stands still
+    cluster.rebuild_from_the_journal()
+
+    traffic.drain().assert_holds(no_loss, no_duplicates, atomic_transactions, intact)

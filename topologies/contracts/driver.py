@@ -62,6 +62,8 @@ class Driver(ABC):
     client_home: Path | None = None
     """Where the jars of its own Java client are."""
     has_network_connectors = False
+    index_files: Sequence[str] = ()
+    """In a shared folder: those that the broker rebuilds from its journal if they are gone."""
     expectations: Path | None = None
     """The broker's known violations."""
     upgrade_to: "Driver | None" = None

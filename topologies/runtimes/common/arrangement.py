@@ -75,6 +75,13 @@ class Arrangement(ABC):
         except OSError as error:
             raise HarnessError(f"the lock file could not be removed: {error}") from error
 
+    def delete_index(self) -> None:
+        try:
+            for name in self._driver.index_files:
+                (self._shared / name).unlink()
+        except OSError as error:
+            raise HarnessError(f"the index could not be removed: {error}") from error
+
     def copy_store(self, source: Host, target: Host) -> None:
         if source.name not in self._own_stores or source.running:
             raise HarnessError("a store can be copied only between stopped nodes with a folder each")

@@ -50,6 +50,7 @@ def _one_of(*words: str) -> Form:
 
 
 FLAG = _one_of("true", "false")
+_COUNT = Form(r"[0-9]{1,9}", "a whole number")
 _PERIOD = Form(r"[0-9]{1,9}", "a whole number of milliseconds")
 _INTERVAL = Form(r"0*[1-9][0-9]{0,8}", "a whole number of milliseconds above 0")
 _SECONDS = Form(r"-1|[0-9]{1,6}", "a whole number of seconds, or -1")
@@ -73,6 +74,7 @@ KNOBS = {
     "journalMaxFileLength": Knob(Owner.ADAPTER, _SIZE, _FILES),
     "checkpointInterval": Knob(Owner.ADAPTER, _PERIOD, _FILES),
     "cleanupInterval": Knob(Owner.ADAPTER, _PERIOD, _FILES),
+    "compactAcksAfterNoGC": Knob(Owner.ADAPTER, _COUNT, _FILES),
     "checkForCorruptJournalFiles": Knob(Owner.ADAPTER, FLAG, _FILES),
     "checksumJournalFiles": Knob(Owner.ADAPTER, FLAG, _FILES),
     "ignoreMissingJournalfiles": Knob(Owner.ADAPTER, FLAG, _FILES),

@@ -64,6 +64,9 @@ class NfsDeployment:
         bystander = min(powered, key=lambda host: (role := host.role()) is not None and not role.slave)
         bystander.machine.order("remove", path=str(self._lock), replace=replace)
 
+    def delete_index(self) -> None:
+        raise HarnessError("an index can be removed on shared-file, and not on shared-nfs")
+
     def copy_store(self, source: Host, target: Host) -> None:
         raise HarnessError("the nodes of shared-nfs have one store, so there is none to copy")
 
