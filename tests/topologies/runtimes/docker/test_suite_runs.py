@@ -64,7 +64,7 @@ def test_an_engine_in_another_network_namespace_is_refused(tmp_path):
 
 
 def test_postgresql_restarts_and_fails_over_to_its_replica(tmp_path):
-    options = "--runtime=docker --database=postgresql --requirement=DB-1,LEASE-6 --time-scale=2 -n0"
+    options = "--runtime=docker --database=postgresql --requirement=DB-1,DB-5,LEASE-6 --time-scale=2 -n0"
     run = run_pytest(SUITES, tmp_path, *options.split())
     assert (run.code, run.results["database"]) == (0, "postgresql"), run.output
     assert {each["verdict"] for each in run.results["scenarios"]} == {"pass"}
