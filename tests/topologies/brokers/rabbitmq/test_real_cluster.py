@@ -1,3 +1,5 @@
+import itertools
+import json
 import subprocess
 
 import pytest
@@ -30,6 +32,13 @@ DELIVERED_ON_BOTH_SIDES = """
             for node in (third, first):
                 traffic.client(node, "contested").consume(5)
         traffic.drain().assert_holds(no_duplicates)
+"""
+
+HASTY = """
+    @requirement("REPL-1")
+    def test_it(cluster, traffic):
+        cluster.fail_over(cluster.nodes[0])
+        traffic.drain().assert_holds(no_loss)
 """
 
 
@@ -72,3 +81,13 @@ def test_a_split_mirrored_queue_delivers_as_new_what_its_other_half_has_delivere
     run = run_pytest(scenarios, tmp_path, "--broker=rabbitmq", "-n0", *unsafe)
     messages = [each["message"] for each in run.scenario()["findings"] if each["check"] == "no_duplicates"]
     assert "not marked as redelivered" in " ".join(messages), run.output
+
+
+def test_the_ordinary_load_has_its_queues_before_a_scenario_begins(tmp_path):
+    run = run_pytest(write_scenarios(tmp_path, HASTY), tmp_path, "--broker=rabbitmq", "-n0")
+    (history,) = run.folder.rglob("history.jsonl")
+    events = [json.loads(line) for line in history.read_text().splitlines()]
+    before = itertools.takewhile(lambda event: event["event"] != "fault", events)
+    served = {event["dest"].rpartition(".")[2] for event in before if event["event"] == "send_ok"}
+    assert served >= {"orders", "probes", "kept", "in-order"}
+    assert run.code == 0, run.output
