@@ -48,7 +48,12 @@ def test_heavy_backlog_survives(cluster: Cluster, traffic: Traffic) -> None:
     for _ in range(4):
         client.send(12, Shape(768 * KIB), ordered=True)
 
-    cluster.fail_over(old, within=cluster.timings.takeover + cluster.timings.startup)
+    new = cluster.fail_over(old, within=cluster.timings.takeover + cluster.timings.startup)
+    # Not left to the drain, which would connect anew and so hide that a consumer starves.
+    traffic.reconnect(client, new)
+    client.listen(prefetch=16 * KIB)  # a window in bytes has 1 KiB for each
+    for _ in range(4):
+        client.consume(12)
 
     traffic.drain().assert_holds(no_loss, no_duplicates, ordered, intact)
 

@@ -8,7 +8,10 @@ NAMES = ("größe", "grösse", "注文", "Orders", "ORDERS", "orders.eu", "a" * 
 # Not among SHAPES: ActiveMQ garbles it, which in the ordinary load would fail every scenario.
 BEYOND_16_BITS = Shape(headers={"app-mood": "🙂"})
 # A broker that escapes only when it sees the need may look for some of these and not for others.
-LONE_ESCAPES = tuple(Shape(headers={"app-escape": f"a{each}b"}) for each in ("\\", "\r", "\n", ":", ":\n"))
+# A lenient client misreads a raw backslash only before a letter such as n, and a raw CR only at the end.
+LONE_ESCAPES = tuple(
+    Shape(headers={"app-escape": value}) for value in ("a\\b", "a\\nb", "a\rb", "a\r", "a\nb", "a:b", "a:\nb")
+)
 
 
 @requirement("MSG-18")
