@@ -123,6 +123,8 @@ def _try_all(draw: Draw, coverage: Coverage, mutations: Sequence[Mutation], cap:
 
 def _start(draw: Draw, coverage: Coverage, mutation: Mutation, cap: int) -> tuple[Trial, int]:
     scenarios = list(itertools.islice(coverage.in_order(mutation), cap or None))
+    if not scenarios:
+        raise SetupError(f"no scenario of those requirements reaches the mutant {mutation.id}")
     plan = {
         each.test: each.first_receipt and 2 * each.first_receipt + _SERVING_SLACK_SECONDS
         for each in scenarios
