@@ -33,7 +33,6 @@ _RECOVERY_SECONDS = 8.0
 _STARTUP_SECONDS = 90.0
 _WITHOUT_PAIRS = (5, 8)
 _WITH_CHECKED_FILE_LOCKS = (5, 9)
-_WITH_ACK_COMPACTION = (5, 14)
 # Each writes a message to its new place and then removes it from the old, so a fault between leaves two.
 _MOVED_IN_TWO_STEPS = frozenset({Feature.SCHEDULING, Feature.REJECTION, Feature.EXPIRY})
 # A subscriber's ack is confirmed before it is written, so any kill may undo the last.
@@ -111,9 +110,7 @@ class ActiveMqDriver(Driver):
         }
 
     def settings_for(self, requirement: str, topology: Topology) -> Settings:
-        if requirement == "MSG-11" and self._installation.release >= _WITH_ACK_COMPACTION:
-            return {"compactAcksAfterNoGC": "1"}  # one file for each clean-up that frees none, not for ten
-        return known.settings_for(requirement, topology)
+        return known.settings_for(requirement, topology, self._installation.release)
 
     def enabling(self, feature: str) -> Settings:
         return known.SCHEDULER if feature == Feature.SCHEDULING else {}

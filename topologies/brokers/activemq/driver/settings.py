@@ -105,7 +105,9 @@ KNOBS = {
 }
 
 
-def settings_for(requirement: str, topology: Topology) -> Settings:
+def settings_for(requirement: str, topology: Topology, release: tuple[int, ...]) -> Settings:
+    if requirement == "MSG-11" and release >= (5, 14):  # older ones do not compact acks
+        return {"compactAcksAfterNoGC": "1"}  # one file for each clean-up that frees none, not for ten
     if requirement == "SCHEDULE-1" and not topology.has(_JDBC):
         return SCHEDULER
     # With checks of the lock file, two masters take turns, and the hazard shows only as a broken store.
