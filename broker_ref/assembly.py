@@ -8,6 +8,7 @@ from onemaster.broker_ref.core.recovery import Inheritance, inherit
 from onemaster.broker_ref.core.session import Session
 from onemaster.broker_ref.lockers.contract import Grant, Locker
 from onemaster.broker_ref.node import Node
+from onemaster.broker_ref.server import Server
 from onemaster.broker_ref.settings import Settings
 from onemaster.broker_ref.stores.contract import Store
 from onemaster.broker_ref.term import Term
@@ -18,6 +19,7 @@ Part = TypeVar("Part")
 
 class Assembly:
     node_type: type[Node] = Node
+    server_type: type[Server] = Server
     session_type: type[Session] = Session
     term_type: type[Term] = Term
 

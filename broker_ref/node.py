@@ -15,7 +15,6 @@ from onemaster.broker_ref.lane import Lane
 from onemaster.broker_ref.listening import bound_address, listen_on
 from onemaster.broker_ref.lockers.contract import Grant
 from onemaster.broker_ref.roles import TRANSITIONS, Event, Role
-from onemaster.broker_ref.server import Server
 from onemaster.broker_ref.status import StatusProtocol
 from onemaster.broker_ref.stores.contract import Store
 from onemaster.broker_ref.term import Term
@@ -145,7 +144,7 @@ class Node:
         inheritance = await lane.run(partial(self.assembly.inherit, store))
         waiting = sum(map(len, inheritance.contents.mailboxes.values()))
         log.info("recovered %d messages, in epoch %d", waiting, inheritance.contents.epoch)
-        server = Server(
+        server = self.assembly.server_type(
             Broker(self.settings, store.clock, inheritance), self.assembly.session_type, store, lane, term
         )
         del inheritance

@@ -80,6 +80,7 @@ def second_term(cluster: Cluster, traffic: Traffic) -> Node:
         with interim.keeping_role():
             wake()
             first.await_step_down()
+            traffic.await_hang_up(first)
             cluster.rejoin()  # for a broker that exits when it is deposed
 
     cluster.fail_over(interim)

@@ -3,7 +3,7 @@
 import pytest
 
 from onemaster.fixtures.scenario import Cluster, Feature, Shape, Traffic, layout, requirement
-from onemaster.reports.checks import atomic_transactions, intact, no_duplicates, no_loss, ordered
+from onemaster.reports.checks import atomic_transactions, intact, keeps_role, no_duplicates, no_loss, ordered
 
 KIB = 1024
 TINY = Shape(8)
@@ -56,6 +56,30 @@ def test_heavy_backlog_survives(cluster: Cluster, traffic: Traffic) -> None:
         client.consume(12)
 
     traffic.drain().assert_holds(no_loss, no_duplicates, ordered, intact)
+
+
+@requirement("MSG-10", only_on=["shared-file"], needs={Feature.TRANSACTIONS, Feature.TRANSACTED_ACKS})
+def test_heavy_backlog_passes_through_transactions(cluster: Cluster, traffic: Traffic) -> None:
+    """What a transaction holds counts against its connection, and must stop counting when it ends."""
+    old = cluster.await_master()
+    client, left = traffic.client(old), 48
+    with old.keeping_role(), cluster.going_on():
+        for _ in range(8):
+            transaction = client.begin()
+            transaction.send(6, Shape(768 * KIB), queue=client.name, ordered=True)
+            transaction.commit()
+
+    new = cluster.fail_over(old, within=cluster.timings.takeover + cluster.timings.startup)
+    traffic.reconnect(client, new)
+    client.listen(prefetch=64 * KIB)
+    while left:
+        deliveries = client.receive_up_to(left)
+        transaction = client.begin()
+        transaction.ack(deliveries)
+        transaction.commit()
+        left -= len(deliveries)
+
+    traffic.drain().assert_holds(keeps_role, atomic_transactions, no_loss, no_duplicates, ordered, intact)
 
 
 @requirement("MSG-10", needs={Feature.DURABLE_SUBSCRIPTIONS})

@@ -1,8 +1,8 @@
-"""DISK: the disk tears or shortens a write, forgets a name, cannot be read, or hangs."""
+"""DISK: the disk tears or shortens a write, forgets a name, flips a bit, cannot be read, or hangs."""
 
 import pytest
 
-from onemaster.fixtures.scenario import Cluster, Feature, Traffic, Trait, Volume, layout, requirement
+from onemaster.fixtures.scenario import Cluster, Feature, Shape, Traffic, Trait, Volume, layout, requirement
 from onemaster.reports.checks import (
     intact,
     no_duplicates,
@@ -174,3 +174,27 @@ def test_short_writes_cost_nothing_confirmed(cluster: Cluster, traffic: Traffic)
     cluster.await_master()
     traffic.await_receipts(20)
     traffic.drain().assert_holds(takes_over, no_loss, no_duplicates, no_phantoms, intact)
+
+
+@requirement("DISK-7")
+def test_flipped_bit_costs_no_other_message(cluster: Cluster, traffic: Traffic) -> None:
+    """The damaged message was consumed. A node may refuse the store, until it is mended."""
+    client = traffic.client(cluster.await_master())
+    body = cluster.chance.randbytes(64)
+    traffic.await_backlog(20)
+    with traffic.silenced():  # so that no other message shares its write
+        cluster.watch(0.5 * cluster.timings.scale)
+        client.send(1, Shape(body))
+        client.consume(1)
+    client.send(20)
+    cluster.kill()
+
+    first = cluster.nodes[0]
+    with cluster.store_damaged(within=body):
+        first.launch()
+        if not first.comes_to_serve(cluster.timings.startup):
+            cluster.kill()
+
+    cluster.rejoin()
+    cluster.await_master()
+    traffic.drain().assert_holds(takes_over, no_loss, no_duplicates, intact)

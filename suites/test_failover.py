@@ -2,8 +2,16 @@
 
 import pytest
 
-from onemaster.fixtures.scenario import Cluster, Traffic, layout, requirement
-from onemaster.reports.checks import exits, no_duplicates, no_loss, single_master, slave_closed, takes_over
+from onemaster.fixtures.scenario import Cluster, Traffic, Trait, layout, requirement
+from onemaster.reports.checks import (
+    exits,
+    keeps_role,
+    no_duplicates,
+    no_loss,
+    single_master,
+    slave_closed,
+    takes_over,
+)
 
 
 @requirement("FAIL-1")
@@ -72,6 +80,26 @@ def test_slave_that_lost_the_store_still_takes_over(cluster: Cluster, traffic: T
     old.kill()
     cluster.await_master(other_than=old)
     traffic.drain().assert_holds(takes_over, no_loss)
+
+
+@requirement("FAIL-4", needs={Trait.DATABASE})
+def test_slave_that_began_without_the_store_takes_over(cluster: Cluster, traffic: Traffic) -> None:
+    """It may give up and exit, for whatever started it to try again. It may not live on as no one's heir."""
+    old = cluster.await_master()
+    (slave,) = cluster.others(old)
+    traffic.await_backlog(20)
+
+    with old.keeping_role(), slave.store_link.cut():
+        slave.kill()
+        slave.launch()
+        slave.came_up()
+        cluster.watch(cluster.timings.keep_alive)
+
+    old.kill()
+    if not slave.comes_to_serve(cluster.timings.takeover) and not slave.running:
+        slave.start()
+    cluster.await_master(other_than=old)
+    traffic.drain().assert_holds(takes_over, keeps_role, no_loss)
 
 
 @requirement("FAIL-5")

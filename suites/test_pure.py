@@ -138,6 +138,35 @@ def test_second_slave_is_refused(cluster: Cluster, traffic: Traffic) -> None:
     traffic.drain().assert_holds(slave_closed, takes_over, single_master, no_loss)
 
 
+@requirement("PURE-6")
+@layout(nodes=3, started=False)
+def test_second_slave_does_not_disturb_a_copy(cluster: Cluster, traffic: Traffic) -> None:
+    """It comes while the first is being given 5 MiB. The first is still the only heir."""
+    master, slave, latecomer = cluster.nodes
+    moment = 0.25 * cluster.timings.scale
+    cluster.configure(replicationTimeout=80_000 * moment)
+    master.start()
+    traffic.client(cluster.await_master()).send(80, Shape(64 * 1024))
+    traffic.await_backlog(20)
+
+    with master.keeping_role(), slave.serving_no_one(), latecomer.serving_no_one():
+        with slave.store_link.delayed(moment):
+            with slave.store_link.used():
+                slave.launch()
+            with slave.store_link.used():  # the answer to its login
+                pass
+            with slave.store_link.stalled():
+                with latecomer.store_link.used():
+                    latecomer.launch()
+                cluster.watch(moment)
+        slave.await_in_sync()
+        cluster.watch(8 * moment)
+    cluster.fail_over(master)
+    cluster.watch(4 * moment)
+
+    traffic.drain().assert_holds(keeps_role, slave_closed, takes_over, single_master, no_loss)
+
+
 @requirement("PURE-7")
 @layout(started=False)
 def test_only_the_right_password_replicates(cluster: Cluster, traffic: Traffic) -> None:

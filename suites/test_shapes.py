@@ -1,7 +1,7 @@
 """MSG: a message comes from the next master just as it went to the last."""
 
 from onemaster.fixtures.scenario import SHAPES, Client, Cluster, Feature, Shape, Traffic, requirement
-from onemaster.reports.checks import headers_intact, intact, no_loss, no_phantoms
+from onemaster.reports.checks import headers_intact, intact, keeps_role, no_loss, no_phantoms
 
 # Some differ only where a careless store would take them for the same.
 NAMES = ("größe", "grösse", "注文", "Orders", "ORDERS", "orders.eu", "a" * 150 + "1", "a" * 150 + "2")
@@ -57,3 +57,17 @@ def test_every_name_survives(cluster: Cluster, traffic: Traffic) -> None:
     send_to_each_name(traffic.client(cluster.fail_over(old)))
 
     traffic.drain().assert_holds(no_loss, no_phantoms)
+
+
+@requirement("MSG-20")
+def test_requests_in_pieces_are_stored_whole(cluster: Cluster, traffic: Traffic) -> None:
+    """On loopback a request arrives at once. Over a network it may be split anywhere, even in a letter."""
+    old = cluster.await_master()
+    client = traffic.slow_client(old, bytes_per_second=1000)
+
+    with old.keeping_role(), cluster.going_on():
+        client.send(1, Shape("Grüße, 世界".encode(), content_length=False))
+        client.send(1, Shape(b"\n\n\0\r\n"))
+    cluster.fail_over(old)
+
+    traffic.drain().assert_holds(keeps_role, intact, no_loss, no_phantoms)

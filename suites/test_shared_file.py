@@ -4,6 +4,7 @@ import pytest
 
 from onemaster.fixtures.scenario import Cluster, Traffic, Volume, layout, requirement
 from onemaster.reports.checks import (
+    exits,
     keeps_role,
     no_duplicates,
     no_loss,
@@ -91,3 +92,26 @@ def test_network_connectors_do_not_hinder_failover(cluster: Cluster, traffic: Tr
     cluster.await_master(other_than=old)
     traffic.await_receipts(20)
     traffic.drain().assert_holds(takes_over, no_loss, no_duplicates)
+
+
+@requirement("FILE-6")
+@layout(started=False)
+def test_node_that_is_told_not_to_wait_shuts_down(cluster: Cluster, traffic: Traffic) -> None:
+    """With failIfLocked a free lock is taken as ever, and a held one ends the node."""
+    if cluster.overrides("failIfLocked"):
+        pytest.skip("needs to set failIfLocked: leave it out of --broker-set")
+    master, rival = cluster.nodes
+    cluster.configure(failIfLocked=True)
+    master.start()
+    cluster.await_master()
+    traffic.await_backlog(20)
+
+    with master.keeping_role(), rival.serving_no_one():
+        rival.launch()
+        rival.came_up()
+        rival.await_exit()
+
+    cluster.kill()
+    rival.start()
+    cluster.await_master()
+    traffic.drain().assert_holds(exits, keeps_role, slave_closed, takes_over, no_loss)

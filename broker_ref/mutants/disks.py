@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from onemaster.broker_ref.assembly import Assembly
-from onemaster.broker_ref.errors import StoreError
+from onemaster.broker_ref.errors import Refusal, StoreError
 from onemaster.broker_ref.stores import layout, segment
 from onemaster.broker_ref.stores.contract import Operation, Store, StoreWrapper
 from onemaster.broker_ref.stores.encoding import locate
@@ -58,6 +58,19 @@ class SkipsUnreadableSegments(_WithJournal):
     """Recovers without a segment that gives a read error."""
 
     journal_type = _SkippingJournal
+
+
+class _TrimmingJournal(_LenientJournal):
+    def replay_one(self, number: int) -> bool:
+        with contextlib.suppress(Refusal):
+            super().replay_one(number)
+        return True
+
+
+class StopsAtADamagedRecord(_WithJournal):
+    """Takes a damaged record for its segment's end, though sound ones follow it."""
+
+    journal_type = _TrimmingJournal
 
 
 class _ShruggingJournal(Journal):

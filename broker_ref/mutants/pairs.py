@@ -83,3 +83,17 @@ class BeatsOnlyByWriting(Assembly):
 
     def replicated_store(self, end_term: EndTerm) -> Store:
         return _TaciturnStore(self.settings, end_term)
+
+
+class _ObligingStore(ReplicatedStore):
+    def _admit(self, link: Link) -> int | None:
+        with self._lock:
+            self._uncopied = None
+        return super()._admit(link)
+
+
+class CopiesToTwoSlaves(Assembly):
+    """Lets a second slave in while the first is given its copy."""
+
+    def replicated_store(self, end_term: EndTerm) -> Store:
+        return _ObligingStore(self.settings, end_term)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+from dataclasses import replace
 
 from onemaster.broker_ref.assembly import Assembly
 from onemaster.broker_ref.core.frames import encode_frame
@@ -11,6 +12,7 @@ from onemaster.broker_ref.listening import listen_on
 from onemaster.broker_ref.lockers.contract import Busy, Grant, Locker
 from onemaster.broker_ref.lockers.lease import LeaseLocker
 from onemaster.broker_ref.node import Node
+from onemaster.broker_ref.settings import Settings
 from onemaster.broker_ref.term import Term
 
 log = logging.getLogger(__name__)
@@ -80,3 +82,32 @@ class SlaveGivesUp(Assembly):
 
     def lease_locker(self) -> Locker:
         return _QuittingLease(self.settings)
+
+
+class _FirstTryLease(LeaseLocker):
+    _reached_the_store: bool | None = None
+
+    def try_acquire(self) -> Grant | Busy:
+        if self._reached_the_store is False:
+            return Busy("another node", 3600)
+        try:
+            outcome = super().try_acquire()
+        except StoreError:
+            self._reached_the_store = bool(self._reached_the_store)
+            raise
+        self._reached_the_store = True
+        return outcome
+
+
+class GivesUpAtTheStart(Assembly):
+    """Stays alive, but never tries for the lease again if its first try does not reach the database."""
+
+    def lease_locker(self) -> Locker:
+        return self.on_engine(_FirstTryLease)(self.settings)
+
+
+class WaitsWhenToldToFail(Assembly):
+    """Ignores failIfLocked."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(replace(settings, fail_if_locked=False))

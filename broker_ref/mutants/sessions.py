@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from onemaster.broker_ref.assembly import Assembly, EndTerm
 from onemaster.broker_ref.core.broker import QUEUE, Broker, Change, Publication
+from onemaster.broker_ref.core.frames import FrameParser, ProtocolError
 from onemaster.broker_ref.core.mailbox import Delivery
 from onemaster.broker_ref.core.session import Session
 from onemaster.broker_ref.core.transactions import Transaction
@@ -80,3 +81,22 @@ class CommitsOneByOne(Assembly):
 
     def store(self, grant: Grant, end_term: EndTerm) -> Store:
         return _PiecemealStore(super().store(grant, end_term))
+
+
+class _HastyParser(FrameParser):
+    def _take_head(self) -> tuple[str, dict[str, str]] | None:
+        if (head := super()._take_head()) is None and self._buffer:
+            raise ProtocolError("the frame's headers have no end")
+        return head
+
+
+class _HastySession(Session):
+    def __init__(self, broker: Broker, connection: int) -> None:
+        super().__init__(broker, connection)
+        self._parser = _HastyParser(broker.settings.max_frame_size)
+
+
+class ExpectsWholeHeaders(Assembly):
+    """Takes a frame whose headers have not all arrived for a broken one."""
+
+    session_type = _HastySession

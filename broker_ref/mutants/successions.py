@@ -8,6 +8,7 @@ from onemaster.broker_ref.core.recovery import Inheritance
 from onemaster.broker_ref.lockers.contract import Locker
 from onemaster.broker_ref.lockers.lease import LeaseLocker
 from onemaster.broker_ref.node import Node
+from onemaster.broker_ref.server import Server
 from onemaster.broker_ref.stores import layout
 from onemaster.broker_ref.stores.contract import Store
 
@@ -71,3 +72,15 @@ class KeepsItsFirstEpoch(_WithAFirstTerm):
 
     def confuse(self, found: Inheritance, first: Inheritance) -> Inheritance:
         return replace(found, contents=replace(found.contents, epoch=first.contents.epoch))
+
+
+class _ClingingServer(Server):
+    def close(self) -> None:
+        if self._listener:
+            self._listener.close()
+
+
+class KeepsItsOldClients(Assembly):
+    """As it steps down, closes its port and leaves its clients' connections open."""
+
+    server_type = _ClingingServer

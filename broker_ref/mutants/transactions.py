@@ -1,9 +1,9 @@
 """Bugs in how a transaction ends."""
 
 from onemaster.broker_ref.assembly import Assembly
-from onemaster.broker_ref.core.broker import Change
+from onemaster.broker_ref.core.broker import Broker, Change
 from onemaster.broker_ref.core.session import Session
-from onemaster.broker_ref.core.transactions import Transaction
+from onemaster.broker_ref.core.transactions import Transaction, Transactions
 from onemaster.broker_ref.stores.contract import Put, Remove
 
 
@@ -60,3 +60,21 @@ class CommitFollowsATransient(Assembly):
     """Stores none of a transaction's sends if one of them is not persistent."""
 
     session_type = _AllAlikeSession
+
+
+class _UnforgettingTransactions(Transactions):
+    def close(self, name: str) -> Transaction:
+        self._bytes += self._find(name).size
+        return super().close(name)
+
+
+class _UnforgettingSession(Session):
+    def __init__(self, broker: Broker, connection: int) -> None:
+        super().__init__(broker, connection)
+        self._transactions = _UnforgettingTransactions(broker.settings.max_transaction_size)
+
+
+class TransactionsAddUp(Assembly):
+    """Counts a connection's ended transactions, too, against the limit on its open ones."""
+
+    session_type = _UnforgettingSession

@@ -110,8 +110,28 @@ def keeps_role(evidence: Evidence, promise: Promise) -> Violation | Doubt | None
     return promise.broken(f"{promise.who} stopped confirming requests.", *own[-1:])
 
 
+def _hangs_up(evidence: Evidence, promise: Promise) -> Violation | Doubt | None:
+    def theirs(name: str) -> list[Event]:
+        events = (each for each in evidence.named(name) if each.node in promise.nodes)
+        return [each for each in events if each.client == promise.event.client]
+
+    opened = [each for each in theirs("connect") if each.ts <= promise.since]
+    if not opened:
+        return Doubt(f"no client was connected to {promise.who} at {promise.cause}")
+    ends = {each.extra.get("conn"): each for each in theirs("disconnect")}
+    for connect in opened:
+        end = ends.get(connect.extra.get("conn"))
+        if not end or end.ts > promise.until:
+            message = f"{promise.who} still kept a silent client {promise.allowed} after {promise.cause}."
+            return promise.missed_by_lag(evidence, end) or promise.broken(message, connect)
+    return None
+
+
 @promise_check("A master that has lost its claim turns clients away")
 def steps_down(evidence: Evidence, promise: Promise) -> Violation | Doubt | None:
+    """A promise that names a `client` is about the connections which that client already has."""
+    if promise.event.client:
+        return _hangs_up(evidence, promise)
     knocks = promise.begun_since(evidence.timed("knock"))
     closed = next((knock for knock in knocks if knock.extra.get("answer") in TURNED_AWAY), None)
     if closed and closed.ts <= promise.until:

@@ -62,6 +62,14 @@ class Relay:
 
         _on_loop(apply())
 
+    def trickle(self, bytes_per_second: int) -> None:
+        """For good, pass what the near side says at that rate, in pieces as small as the timer allows."""
+
+        async def apply() -> None:
+            self._state.outbound_rate = bytes_per_second
+
+        _on_loop(apply())
+
     def drop_reply(self, marker: bytes) -> Callable[[], bool]:
         async def apply() -> None:
             self._state.doomed_reply, self._state.reply_dropped = marker, False

@@ -31,6 +31,7 @@ class LinkState:
     fault: LinkFault | None = None
     direction: Direction = Direction.BOTH
     delay: float = 0.0
+    outbound_rate: int | None = None
     doomed_reply: bytes | None = None
     reply_allowance: int | None = None
     reply_dropped: bool = False
@@ -181,7 +182,21 @@ class _End(asyncio.Protocol):
             return True
         if fault is LinkFault.STALL or self._too_early(due):
             return False
+        if link.outbound_rate and self._direction is Direction.OUTBOUND and isinstance(item, bytes):
+            return self._trickle(item, due, link.outbound_rate)
         return self._pass_on(item)
+
+    def _trickle(self, data: bytes, waiting_since: float, rate: int) -> bool:
+        """A late timer makes the piece larger, so a busy machine does not make the link slower."""
+        now = asyncio.get_running_loop().time()
+        size = int((now - waiting_since) * rate)
+        if not size:
+            self._pump_at(now + 1 / rate)
+            return False
+        if size < len(data):
+            self._held[0] = (now, data[size:])
+            self._held.appendleft((waiting_since, data[:size]))
+        return self._pass_on(data[:size])
 
     def _pass_on(self, item: bytes | _Signal) -> bool:
         sink = self._circuit.opposite(self)
@@ -203,10 +218,13 @@ class _End(asyncio.Protocol):
         if not self._circuit.link.delay or due <= loop.time():
             return False
         self._circuit.link.obstructions += 1
+        self._pump_at(due)
+        return True
+
+    def _pump_at(self, moment: float) -> None:
         if self._timer:
             self._timer.cancel()
-        self._timer = loop.call_at(due, self.pump)
-        return True
+        self._timer = asyncio.get_running_loop().call_at(moment, self.pump)
 
     def _take(self) -> None:
         _, item = self._held.popleft()

@@ -109,6 +109,27 @@ def test_steps_down(events, expected):
     assert verdict(steps_down, expect("steps_down", ["A"], 10, 15), *events) == expected
 
 
+def idler(name, seconds, conn="c1", node="A", client="idle"):
+    return event(seconds, name, node=node, client=client, conn=conn)
+
+
+@pytest.mark.parametrize(
+    ("events", "expected"),
+    [
+        ([idler("connect", 1), idler("disconnect", 12)], "pass"),
+        ([idler("connect", 1), idler("disconnect", 12), idler("connect", 13, "c2")], "pass"),
+        ([idler("connect", 1), idler("disconnect", 12), idler("connect", 2, "c2", client="other")], "pass"),
+        ([idler("connect", 1), knock("A", 11)], "fail"),
+        ([idler("connect", 1), idler("disconnect", 16)], "fail"),
+        ([idler("connect", 1), idler("disconnect", 12), idler("connect", 2, "c2")], "fail"),
+        ([idler("connect", 1), lag(11, 14), idler("disconnect", 16)], "doubt"),
+        ([idler("connect", 1, node="B"), knock("A", 11)], "doubt"),
+    ],
+)
+def test_a_deposed_master_hangs_up_on_the_clients_that_it_had(events, expected):
+    assert verdict(steps_down, expect("steps_down", ["A"], 10, 15, client="idle"), *events) == expected
+
+
 @pytest.mark.parametrize(
     ("events", "expected"),
     [

@@ -39,6 +39,16 @@ def test_a_close_passes_after_what_was_sent(link):
     assert [heard(link.far), heard(link.far)] == [b"bye", b""]
 
 
+def test_a_trickle_passes_everything_in_order_and_in_pieces(link):
+    payload = bytes(range(200))
+    link.relay.trickle(200)
+    link.near.sendall(payload)
+    link.near.close()
+    pieces = list(iter(lambda: heard(link.far), b""))
+    assert b"".join(pieces) == payload
+    assert len(pieces) > 1
+
+
 def test_a_cut_resets_and_refuses_until_it_heals(link):
     link.relay.impair(LinkFault.CUT)
     assert [heard(link.near), heard(link.far)] == ["reset", "reset"]

@@ -1,10 +1,12 @@
 """The site of one scenario's cluster. A runtime supplies the addresses, links, hosts and servers."""
 
+import os
+import re
 import shutil
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
@@ -81,6 +83,15 @@ class Arrangement(ABC):
                 (self._shared / name).unlink()
         except OSError as error:
             raise HarnessError(f"the index could not be removed: {error}") from error
+
+    def overwrite_in_store(self, old: bytes, new: bytes) -> bool:
+        found = False
+        for file in filter(Path.is_file, self._shared.rglob("*")):
+            with suppress(FileNotFoundError), file.open("r+b") as stream:  # a running broker may clean up
+                for place in re.finditer(re.escape(old), stream.read()):
+                    os.pwrite(stream.fileno(), new, place.start())
+                    found = True
+        return found
 
     def copy_store(self, source: Host, target: Host) -> None:
         if source.name not in self._own_stores or source.running:

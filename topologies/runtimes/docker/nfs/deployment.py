@@ -67,6 +67,9 @@ class NfsDeployment:
     def delete_index(self) -> None:
         raise HarnessError("an index can be removed on shared-file, and not on shared-nfs")
 
+    def overwrite_in_store(self, old: bytes, new: bytes) -> bool:
+        raise HarnessError("a store can be damaged on shared-file, and not on shared-nfs")
+
     def copy_store(self, source: Host, target: Host) -> None:
         raise HarnessError("the nodes of shared-nfs have one store, so there is none to copy")
 
