@@ -133,10 +133,8 @@ def test_master_that_slept_through_its_session_confirms_nothing(cluster: Cluster
 @layout(started=False)
 def test_paused_master_keeps_its_row_while_its_session_lives(cluster: Cluster, traffic: Traffic) -> None:
     """By default a database keeps a silent session for hours, so the slave must wait."""
-    if cluster.overrides("lockSessionTimeout"):
-        pytest.skip("needs to choose how long a session lives: leave lockSessionTimeout out of --broker-set")
     pause = cluster.timings.takeover
-    cluster.configure(lockSessionTimeout=10_000 * pause)
+    cluster.configure_or_skip(lockSessionTimeout=10_000 * pause)
     cluster.start()
     master = cluster.await_master()
     (slave,) = cluster.others(master)

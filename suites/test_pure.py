@@ -144,7 +144,7 @@ def test_second_slave_does_not_disturb_a_copy(cluster: Cluster, traffic: Traffic
     """It comes while the first is being given 5 MiB. The first is still the only heir."""
     master, slave, latecomer = cluster.nodes
     moment = 0.25 * cluster.timings.scale
-    cluster.configure(replicationTimeout=80_000 * moment)
+    cluster.configure_or_skip(replicationTimeout=80_000 * moment)
     master.start()
     traffic.client(cluster.await_master()).send(80, Shape(64 * 1024))
     traffic.await_backlog(20)

@@ -98,10 +98,8 @@ def test_network_connectors_do_not_hinder_failover(cluster: Cluster, traffic: Tr
 @layout(started=False)
 def test_node_that_is_told_not_to_wait_shuts_down(cluster: Cluster, traffic: Traffic) -> None:
     """With failIfLocked a free lock is taken as ever, and a held one ends the node."""
-    if cluster.overrides("failIfLocked"):
-        pytest.skip("needs to set failIfLocked: leave it out of --broker-set")
     master, rival = cluster.nodes
-    cluster.configure(failIfLocked=True)
+    cluster.configure_or_skip(failIfLocked=True)
     master.start()
     cluster.await_master()
     traffic.await_backlog(20)
