@@ -45,6 +45,13 @@ def test_a_planted_bug_is_caught(tmp_path):
 
 
 @pytest.mark.cluster
+def test_a_scenario_that_is_newer_than_the_file_skips_for_want_of_its_setting(tmp_path):
+    done = run(tmp_path, "--topology=shared-file", "--requirement=FILE-6")
+    assert done.scenario()["verdict"] == "skipped", done.output
+    assert "needs to set failIfLocked" in done.scenario()["reason"]
+
+
+@pytest.mark.cluster
 def test_a_setting_that_the_file_lacks_makes_the_scenario_inconclusive(tmp_path):
     lacking = STORED.read_text().replace("waitForSlave = false\n", "")
     (driver := tmp_path / "lacking.toml").write_text(lacking)
