@@ -63,6 +63,7 @@ def test_every_name_survives(cluster: Cluster, traffic: Traffic) -> None:
 def test_requests_in_pieces_are_stored_whole(cluster: Cluster, traffic: Traffic) -> None:
     """On loopback a request arrives at once. Over a network it may be split anywhere, even in a letter."""
     old = cluster.await_master()
+    traffic.await_receipts(20)
     client = traffic.slow_client(old, bytes_per_second=1000)
 
     with old.keeping_role(), cluster.going_on():
