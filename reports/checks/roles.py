@@ -53,6 +53,10 @@ def _won_by_lag(evidence: Evidence, promise: Promise, served: Event) -> Doubt | 
         each.node == last.node and last.ts - margin < each.ts < served.ts for each in evidence.named("fault")
     ):
         return None
+    own = [each for each in evidence.confirmations if each.node == last.node]
+    before = {each.extra.get("conn") for each in own if each.ts < served.ts} - {None}
+    if any(began(each) > served.ts and each.extra.get("conn") in before for each in own):
+        return None  # on an unbroken connection, so it never stepped down
     return _lost_by_lag(evidence, [last.node], served.ts, margin)
 
 

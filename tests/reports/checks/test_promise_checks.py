@@ -259,3 +259,10 @@ def test_names_unsafe_settings(code, output, expected):
     promise = expect("names_unsafe_settings", ["A"], 10, 15, settings=["keep", "lease"])
     ended = event(11, "node_exit", node="A", code=code, output=output)
     assert verdict(names_unsafe_settings, promise, ended) == expected
+
+
+@pytest.mark.parametrize(("conn", "expected"), [("c1", "fail"), ("c2", "doubt")])
+def test_overload_has_not_deposed_a_master_that_goes_on_with_the_same_connection(conn, expected):
+    promise = expect("slave_closed", ["B"], 10, 20, margin=1_500_000)
+    masters = [sent("before", "A", 12, 12.1, conn="c1"), sent("after", "A", 15, 15.1, conn=conn)]
+    assert verdict(slave_closed, promise, *masters, lag(12.2, 14), admitted("B", 14.9)) == expected
